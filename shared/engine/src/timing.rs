@@ -14,6 +14,8 @@ pub const STALE_READS: Duration = Duration::from_secs(30);
 pub const CREATE_GRACE: Duration = Duration::from_mins(3);
 /// How long an accepted change may take to show on a resource that says it is idle.
 pub const SHOW_WITHIN: Duration = Duration::from_mins(5);
+/// The longest gap between two looks at a change that is being followed: over SQS's longest delay.
+pub const UNBROKEN_WATCH: Duration = Duration::from_mins(20);
 /// How long before CloudFormation's deadline the verdict is due: room for sweep to run twice.
 pub const DEADLINE_MARGIN: Duration = Duration::from_mins(3);
 /// How long after an update a return to the earlier properties counts as its rollback.

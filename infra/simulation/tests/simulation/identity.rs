@@ -1,14 +1,19 @@
 //! The rules of ownership and rollback that random histories reach seldom or never.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use longhaul_embedded::StackResource;
+use async_trait::async_trait;
+use longhaul_embedded::{Fixture, StackResource};
 use longhaul_engine::ports::{Item, Table, Write};
+use longhaul_engine::{Applied, Cloud, CloudError, Handle, Live, Observation, Order, Verb};
 use longhaul_protocol::cloudformation::RequestType;
 use longhaul_sim::{Fault, Mishap, Tampering};
 use serde_json::{Value, json};
 
-use crate::{REDSHIFT, created, fails, fixture, succeeds, warehouse};
+use crate::{QUICK, REDSHIFT, created, fails, fixture, kind, succeeds, warehouse};
 
 const NOTHING: [&str; 0] = [];
 
@@ -152,8 +157,48 @@ async fn a_later_resource_of_the_same_name_is_not_ours_even_with_our_mark() {
     succeeds(&stack.create(warehouse(json!({}))).await);
     stack.simulator.tamper("sales", &Tampering::SetMark(Some(mark)));
     stack.resource = ours;
+    fails(&stack.delete().await, "not the immutable id on record");
+    stack.simulator.tamper("sales", &Tampering::SetMark(None));
     succeeds(&stack.delete().await);
     assert_eq!(stack.change_names(), ["CreateCluster"]);
+}
+
+/// A cloud that gives a resource a new immutable id with every change of a field.
+struct Rebuilding {
+    cloud: Arc<dyn Cloud>,
+    rebuilds: AtomicU32,
+}
+
+#[async_trait]
+impl Cloud for Rebuilding {
+    async fn observe(
+        &self,
+        id: &str,
+        handle: Option<&Handle>,
+    ) -> Result<Observation<Live>, CloudError> {
+        let mut observation = self.cloud.observe(id, handle).await?;
+        if let Observation::Present(seen) = &mut observation {
+            seen.identity = Some(self.rebuilds.load(Relaxed).to_string());
+        }
+        Ok(observation)
+    }
+
+    async fn apply(&self, order: &Order) -> Applied {
+        self.rebuilds.fetch_add(matches!(order.verb, Verb::Modify(_)).into(), Relaxed);
+        self.cloud.apply(order).await
+    }
+}
+
+#[tokio::test]
+async fn a_resource_that_our_own_change_rebuilds_is_still_ours() {
+    let rebuilding = |cloud| Arc::new(Rebuilding { cloud, rebuilds: 0.into() }) as Arc<dyn Cloud>;
+    let mut stack =
+        Fixture::at_pace(QUICK, |url| kind(REDSHIFT, url).intercepted(rebuilding)).await;
+    succeeds(&stack.create(warehouse(json!({}))).await);
+    succeeds(&stack.patch(json!({ "NumberOfNodes": 4 })).await);
+    assert_eq!(stack.drift().await, []);
+    succeeds(&stack.delete().await);
+    assert_eq!(stack.change_names(), ["CreateCluster", "ResizeCluster", "DeleteCluster"]);
 }
 
 #[tokio::test]
@@ -224,9 +269,8 @@ async fn an_invented_id_never_matches_a_successor() {
 #[tokio::test]
 async fn a_rollback_puts_back_what_the_properties_never_named() {
     let mut stack = created(json!({})).await;
-    let window = |stack: &longhaul_embedded::Fixture| {
-        stack.holding().unwrap().facts["PreferredMaintenanceWindow"].clone()
-    };
+    let window =
+        |stack: &Fixture| stack.holding().unwrap().facts["PreferredMaintenanceWindow"].clone();
     let before = window(&stack);
     let failed = warehouse(
         json!({ "PreferredMaintenanceWindow": "tue:01:00-tue:01:30", "NumberOfNodes": 4 }),

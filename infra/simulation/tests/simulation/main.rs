@@ -9,18 +9,21 @@ mod simulation;
 
 use longhaul_catalog::Access;
 use longhaul_embedded::Fixture;
+use longhaul_engine::Kind;
 use longhaul_protocol::cloudformation::{StackResponse, Status};
 use longhaul_sim::Pace;
 use serde_json::{Value, json};
 
 const REDSHIFT: &str = "Custom::RedshiftCluster";
+const QUICK: Pace = Pace { scale: 0.02, spread: 0.0 };
+
+fn kind(resource_type: &str, url: &str) -> Kind {
+    let kinds = longhaul_catalog::kinds(&Access::Loopback(url.parse().unwrap()));
+    kinds.get(resource_type).unwrap().clone()
+}
 
 async fn fixture(resource_type: &str) -> Fixture {
-    let kinds = |url: &str| longhaul_catalog::kinds(&Access::Loopback(url.parse().unwrap()));
-    Fixture::at_pace(Pace { scale: 0.02, spread: 0.0 }, |url| {
-        kinds(url).get(resource_type).unwrap().clone()
-    })
-    .await
+    Fixture::at_pace(QUICK, |url| kind(resource_type, url)).await
 }
 
 fn warehouse(patch: Value) -> Value {

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::{Decision, Found, Next, Rival, SOON};
 use crate::record::{Existence, Goal, Record};
-use crate::timing::STALE_READS;
+use crate::timing::{STALE_READS, UNBROKEN_WATCH};
 use crate::{Difference, Live, Mark, Observation, Seen, State, Verb};
 
 impl Record {
@@ -22,20 +22,18 @@ impl Record {
 impl<'a> Decision<'a> {
     pub(super) fn identify(&mut self, seen: &'a Seen<Live>) -> Found<'a> {
         self.lane.status = seen.status.clone();
-        if self
-            .lane
-            .identity
-            .as_ref()
-            .zip(seen.identity.as_ref())
-            .is_some_and(|(ours, this)| ours != this)
-        {
-            return Found::Nothing;
-        }
         let found = match &seen.mark {
-            Some(mark) if mark == self.mark.as_str() => Found::Ours(seen),
+            Some(_) if self.is_marked(seen) => Found::Ours(seen),
             Some(_) => Found::Theirs(seen),
             None => Found::Unmarked(seen),
         };
+        let identities = self.lane.identity.as_ref().zip(seen.identity.as_ref());
+        if identities.is_some_and(|(ours, this)| ours != this) {
+            if !(self.is_marked(seen) && self.is_watching_own_change()) {
+                return Found::Nothing;
+            }
+            self.lane.identity = seen.identity.clone();
+        }
         // A read may still show an earlier resource of this name and owner.
         let is_current = self.look.at >= self.operation.trust_from && seen.state != State::Deleting;
         if matches!(found, Found::Ours(_)) && !self.lane.is_untouched() {
@@ -45,6 +43,25 @@ impl<'a> Decision<'a> {
             self.lane.ever_ready |= matches!(seen.state, State::Settled(_));
         }
         found
+    }
+
+    fn is_marked(&self, seen: &Seen<Live>) -> bool {
+        seen.mark.as_deref() == Some(self.mark.as_str())
+    }
+
+    /// A cloud may rebuild a resource under a new immutable id in order to change it. A person who
+    /// deleted and restored it meanwhile would have been seen to.
+    fn is_watching_own_change(&self) -> bool {
+        self.lane.change.as_ref().is_some_and(|change| {
+            matches!(change.verb, Verb::Modify(_))
+                && self.look.at < change.busy_at.unwrap_or(change.sent_at) + UNBROKEN_WATCH
+        })
+    }
+
+    /// Where ours was not found: whether its mark is on a resource with another immutable id. That
+    /// is a copy, as from a backup, or ours rebuilt by the cloud, and only a person can tell which.
+    pub(super) fn sees_lookalike(&self) -> bool {
+        matches!(&self.look.observation, Ok(Observation::Present(seen)) if self.is_marked(seen))
     }
 
     pub(super) fn recognise(&mut self, seen: &Seen<Live>) {
@@ -112,6 +129,11 @@ impl<'a> Decision<'a> {
                 )
             }
             (Found::Theirs(seen), _) => self.describe_clash(seen),
+            _ if self.sees_lookalike() => format!(
+                "{id} has this owner's mark but not the immutable id on record, so it was left \
+                 alone; if it is to stay, remove its tag {}, and otherwise delete it yourself",
+                Mark::KEY
+            ),
             (_, Ok(Observation::Present(_))) => {
                 format!("{id} was deleted, and what has its name now is another resource")
             }

@@ -25,6 +25,9 @@ impl Decision<'_> {
             Found::Unmarked(_) if is_known && !retains => {
                 self.once_quiet(Next::Fail(self.describe_loss(found)))
             }
+            Found::Nothing if self.sees_lookalike() && !retains => {
+                self.once_quiet(Next::Fail(self.describe_loss(found)))
+            }
             // Only a resource that was started in order to change its mark has a state to go back to.
             Found::Unmarked(seen) if retains && self.lane.restore_power.is_some() => {
                 self.while_busy(seen).or_else(|| self.restore_power(seen)).unwrap_or(done())
