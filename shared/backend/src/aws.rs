@@ -1,7 +1,5 @@
 //! What every AWS client shares: one configuration, one connection pool and one reading of errors.
 
-use std::error::Error;
-use std::iter::successors;
 use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
@@ -21,6 +19,7 @@ use aws_smithy_runtime_api::client::orchestrator::HttpResponse;
 use aws_smithy_runtime_api::client::result::SdkError;
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
 use longhaul_engine::ports::PortError;
+use longhaul_protocol::explain;
 
 /// The second attempt is for a pooled connection that closed while the function was frozen.
 /// Backing off is the queues' job.
@@ -109,7 +108,7 @@ pub(crate) fn failure<E: ProvideErrorMetadata>(
             by_status(status.as_u16(), passing, text)
         }
         SdkError::DispatchFailure(dispatch) => {
-            let cause = dispatch.as_connector_error().map(|error| causes(error));
+            let cause = dispatch.as_connector_error().map(|error| explain(error));
             PortError::Unavailable(format!("{call} failed: {}", cause.unwrap_or_default()))
         }
         SdkError::ConstructionFailure(_) => PortError::Refused(format!("{call}: {error}")),
@@ -123,9 +122,4 @@ pub(crate) fn by_status(status: u16, passing: bool, text: String) -> PortError {
         300..500 if !passing => PortError::Refused(text),
         _ => PortError::Unavailable(text),
     }
-}
-
-pub(crate) fn causes(error: &dyn Error) -> String {
-    let chain = successors(Some(error), |&error| error.source());
-    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }

@@ -4,11 +4,12 @@ use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
 use aws_smithy_types::body::SdkBody;
 use http::header::CONTENT_TYPE;
 use longhaul_engine::ports::{PortError, Responder};
+use longhaul_protocol::explain;
 use secrecy::{ExposeSecret, SecretString};
 use tokio::time::timeout;
 use url::Url;
 
-use crate::aws::{ATTEMPT_TIMEOUT, ATTEMPTS, Https, by_status, causes};
+use crate::aws::{ATTEMPT_TIMEOUT, ATTEMPTS, Https, by_status};
 
 /// Answers CloudFormation over the AWS clients' own pool, which follows no redirect.
 pub struct HttpResponder(pub Https);
@@ -19,8 +20,8 @@ impl HttpResponder {
             .ok_or_else(|| PortError::Refused("the response URL is not a URL".into()))?;
         let unsent = |cause| PortError::Unavailable(format!("the response's PUT failed: {cause}"));
         let reply = timeout(ATTEMPT_TIMEOUT, self.0.connector().call(request)).await;
-        let reply = reply.map_err(|error| unsent(causes(&error)))?;
-        let status = reply.map_err(|error| unsent(causes(&error)))?.status();
+        let reply = reply.map_err(|error| unsent(explain(&error)))?;
+        let status = reply.map_err(|error| unsent(explain(&error)))?.status();
         if status.is_success() {
             return Ok(());
         }

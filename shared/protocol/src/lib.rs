@@ -2,11 +2,13 @@
 //! EventBridge's events, and resource properties.
 
 pub mod cloudformation;
+mod errors;
 pub mod eventbridge;
 mod loopback;
 pub mod properties;
 mod text;
 
+pub use errors::{causes, explain};
 pub use loopback::is_loopback;
 pub use text::shorten;
 

@@ -152,12 +152,7 @@ impl Turn<'_> {
         // Besides a successor under way, there may be a predecessor whose delete failed.
         for id in self.lane_ids(|lane| !lane.is(&current) && !is_removing(lane)) {
             if let Some(other) = self.take_lane(&id) {
-                let removal = self.own_operation(
-                    &other,
-                    by,
-                    "Clean-up",
-                    Goal::Remove { undoing: !other.is_established() },
-                );
+                let removal = self.clean_up(&other, by, !other.is_established());
                 self.assign(other, removal);
             }
         }

@@ -10,6 +10,7 @@ use crate::record::{Existence, Goal, Lane, Operation, Retired};
 use crate::timing::between;
 use crate::{OperationId, Properties, Verb, Worker};
 
+const CLEAN_UP: &str = "Clean-up";
 const RETIRED_KEPT: usize = 8;
 /// With drift checks off, how often a lane asks whether they still are.
 const DRIFT_OFF_RECHECK: Duration = Duration::from_hours(24);
@@ -68,9 +69,12 @@ impl Turn<'_> {
 
     /// Removes a resource that nobody will ask to have removed.
     pub(super) fn discard(&mut self, lane: Lane, cause: &OperationId) {
-        let operation =
-            self.own_operation(&lane, cause, "Clean-up", Goal::Remove { undoing: true });
+        let operation = self.clean_up(&lane, cause, true);
         self.assign(lane, operation);
+    }
+
+    pub(super) fn clean_up(&self, lane: &Lane, cause: &OperationId, undoing: bool) -> Operation {
+        self.own_operation(lane, cause, CLEAN_UP, Goal::Remove { undoing })
     }
 
     /// Takes back the replacements of this resource that their owner has not taken up.
@@ -198,7 +202,12 @@ impl Turn<'_> {
     fn supersede(&mut self, lane: &mut Lane, mut old: Operation, new: &Operation) {
         // The newer operation does the same work, so only someone who is waiting needs telling.
         if old.reply.is_some() {
-            let reason = format!("superseded by a later {} (operation {})", new.request, new.id);
+            let reason = match new.request.as_str() {
+                CLEAN_UP => {
+                    format!("a later request has no use for {}, so it is being removed", lane.id)
+                }
+                request => format!("superseded by a later {request} (operation {})", new.id),
+            };
             self.conclude(lane, &mut old, Verdict::failure(reason));
         }
     }

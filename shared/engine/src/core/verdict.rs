@@ -88,12 +88,7 @@ impl Turn<'_> {
         }
         match operation.goal {
             Goal::Converge(_) if !lane.is_established() => {
-                let cleanup = self.own_operation(
-                    &lane,
-                    &operation.id,
-                    "Clean-up",
-                    Goal::Remove { undoing: true },
-                );
+                let cleanup = self.clean_up(&lane, &operation.id, true);
                 self.start(lane, cleanup);
             }
             Goal::Settle => {
@@ -193,12 +188,7 @@ impl Turn<'_> {
     fn take_over(&mut self, lane: &mut Lane, operation: &Operation) {
         self.record.current = Some(lane.id.clone());
         if let Some(predecessor) = lane.predecessor.take().and_then(|id| self.take_lane(&id)) {
-            let removal = self.own_operation(
-                &predecessor,
-                &operation.id,
-                "Clean-up",
-                Goal::Remove { undoing: false },
-            );
+            let removal = self.clean_up(&predecessor, &operation.id, false);
             self.assign(predecessor, removal);
         }
     }

@@ -1,6 +1,6 @@
 use futures::future::join_all;
 
-use super::{Engine, WRITE_ATTEMPTS};
+use super::Engine;
 use crate::core::Delivery;
 use crate::ports::{PortError, Purpose};
 use crate::record::{Content, Notice};
@@ -8,29 +8,22 @@ use crate::store::Stored;
 
 impl Engine {
     /// Delivers leased notices and records how that went. If it cannot, they are delivered again.
-    pub(super) async fn deliver(&self, mut stored: Stored, notices: Vec<Notice>) -> Stored {
+    pub(super) async fn deliver(&self, stored: Stored, notices: Vec<Notice>) -> Stored {
         if notices.is_empty() {
             return stored;
         }
         let results = join_all(notices.iter().map(|notice| self.send(notice))).await;
-        let deliveries: Vec<_> = notices
+        let deliveries: &Vec<_> = &notices
             .iter()
             .zip(results)
             .map(|(notice, result)| Delivery { number: notice.number, result })
             .collect();
-        for _ in 0..WRITE_ATTEMPTS {
+        let settle = |stored| async move {
             let mut turn = self.turn(&stored);
             deliveries.iter().for_each(|delivery| turn.settle_delivery(delivery));
-            match self.commit(&stored, turn, Vec::new()).await {
-                Ok((settled, _)) => return settled,
-                Err(error) if error.is_conflict() => match self.reload(stored.clone()).await {
-                    Ok(newer) => stored = newer,
-                    Err(_) => break,
-                },
-                Err(_) => break,
-            }
-        }
-        stored
+            self.commit(&stored, turn, Vec::new()).await
+        };
+        self.despite_conflicts(stored.clone(), settle).await.map_or(stored, |(settled, _)| settled)
     }
 
     async fn send(&self, notice: &Notice) -> Result<(), PortError> {

@@ -67,19 +67,26 @@ impl Engine {
         Self { kinds, ports, settings, store, schedules: learning::Schedules::default() }
     }
 
-    /// Takes a turn, taking it again on the newer record whenever another writer got there first.
-    async fn transact<T>(
+    async fn transact(&self, stored: Stored, take: impl Fn(&mut Turn<'_>)) -> Result<(), Error> {
+        let take = &take;
+        let attempt =
+            |stored| async move { self.attempt(&stored, |turn| (take(turn), Vec::new())).await };
+        self.despite_conflicts(stored, attempt).await.map(drop)
+    }
+
+    /// Writes again, from the newer record, whenever another writer got there first.
+    async fn despite_conflicts<T, Written: Future<Output = Result<T, Error>>>(
         &self,
         mut stored: Stored,
-        take: impl Fn(&mut Turn<'_>) -> T,
-    ) -> Result<(Stored, T), Error> {
+        write: impl Fn(Stored) -> Written,
+    ) -> Result<T, Error> {
         for _ in 1..WRITE_ATTEMPTS {
-            match self.attempt(&stored, |turn| (take(turn), Vec::new())).await {
+            match write(stored.clone()).await {
                 Err(error) if error.is_conflict() => stored = self.reload(stored).await?,
                 result => return result,
             }
         }
-        self.attempt(&stored, |turn| (take(turn), Vec::new())).await
+        write(stored).await
     }
 
     /// One try at a turn, which may add writes of its own to the record's.

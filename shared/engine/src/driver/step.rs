@@ -7,7 +7,7 @@ use crate::message::Message;
 use crate::record::{Lane, Record};
 use crate::store::{Claim, Store, Stored, Versioned, format};
 use crate::timing::CALL_WITHIN;
-use crate::{Applied, CloudError, Mark, Observation, Worker};
+use crate::{Applied, CloudError, Kind, Mark, Observation, Worker};
 
 impl Engine {
     /// Handles one queue message, as the function `worker`. An error asks for its redelivery.
@@ -15,7 +15,7 @@ impl Engine {
         let message: Message = format::parse("message", body)?;
         let stored = self.store.load(&message.owner).await?;
         match (stored, message.step) {
-            (Some(stored), None) => self.transact(stored, |_| ()).await.map(drop),
+            (Some(stored), None) => self.transact(stored, |_| ()).await,
             (Some(stored), Some(step)) if is_awaited(&stored.record, &message, step) => {
                 self.advance(stored, step, worker).await
             }
@@ -72,7 +72,7 @@ impl Engine {
             // Another writer changed the record or the claim. If the step is still open, it looks anew.
             Err(error) if error.is_conflict() => {
                 let stored = self.reload(stored).await?;
-                self.transact(stored, |turn| turn.retake(step, worker)).await.map(drop)
+                self.transact(stored, |turn| turn.retake(step, worker)).await
             }
             Err(error) => Err(error),
         }
@@ -81,13 +81,8 @@ impl Engine {
     async fn look(&self, lane: &Lane, mark: &Mark, rival: Option<Rival>) -> Result<Look, Error> {
         let at = self.now();
         let observe = async {
-            let kind = self
-                .kinds
-                .find(&lane.resource_type)
-                .map_err(|problem| CloudError::rejected(problem.to_string()))?;
-            kind.cloud
-                .observe(&lane.id, lane.change.as_ref().and_then(|change| change.handle.as_ref()))
-                .await
+            let handle = lane.change.as_ref().and_then(|change| change.handle.as_ref());
+            self.kind(&lane.resource_type)?.cloud.observe(&lane.id, handle).await
         };
         let verb = lane.change.as_ref().map(|change| &change.verb);
         let schedule = self.schedule(&lane.resource_type, &lane.id, verb);
@@ -152,22 +147,21 @@ impl Engine {
                     .delay(Duration::ZERO, kind.typical(&order.verb))
                     .max(asked.unwrap_or_default())
             });
-        self.transact(stored, |turn| turn.record_outcome(intent, &applied, first_look))
-            .await
-            .map(drop)
+        self.transact(stored, |turn| turn.record_outcome(intent, &applied, first_look)).await
     }
 
     async fn call(&self, intent: &Intent) -> Applied {
-        let kind = self
-            .kinds
-            .find(&intent.subject.resource_type)
-            .map_err(|problem| CloudError::rejected(problem.to_string()))?;
+        let kind = self.kind(&intent.subject.resource_type)?;
         let (order, revealed) = self.reveal(kind, intent).await?;
         // Past this, the lease could run out with the call in flight, and another worker take over.
         if self.now() > intent.recorded_at + CALL_WITHIN {
             return Err(CloudError::not_now("the worker stalled before making the call"));
         }
         kind.cloud.apply(&order).await.map_err(|error| revealed.scrub(error))
+    }
+
+    fn kind(&self, resource_type: &str) -> Result<&Kind, CloudError> {
+        self.kinds.find(resource_type).map_err(|problem| CloudError::rejected(problem.to_string()))
     }
 }
 

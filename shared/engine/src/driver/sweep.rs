@@ -27,6 +27,6 @@ impl Engine {
 
     async fn tend(&self, mark: Mark) -> Result<(), Error> {
         let Some(stored) = self.store.load(&mark).await? else { return Ok(()) };
-        self.transact(stored, |turn| turn.tend()).await.map(drop)
+        self.transact(stored, |turn| turn.tend()).await
     }
 }

@@ -1,5 +1,6 @@
 #![cfg(test)]
 
 mod cloudformation;
+mod errors;
 mod events;
 mod reader;
