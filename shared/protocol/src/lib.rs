@@ -4,11 +4,13 @@
 pub mod cloudformation;
 mod errors;
 pub mod eventbridge;
+mod json;
 mod loopback;
 pub mod properties;
 mod text;
 
 pub use errors::{causes, explain};
+pub use json::without_nulls;
 pub use loopback::is_loopback;
 pub use text::shorten;
 

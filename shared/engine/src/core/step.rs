@@ -157,6 +157,7 @@ impl Turn<'_> {
                 id: lane.id.clone(),
                 mark: self.record.mark.clone(),
                 request_id: request_id(&operation, &verb),
+                now: self.now,
                 verb: verb.clone(),
                 spec,
                 live: seen.map(|seen| seen.live.clone()),

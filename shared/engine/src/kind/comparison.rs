@@ -147,16 +147,15 @@ impl Kind {
                 field.clear_removed_entries(items, &earlier);
             }
             let is_satisfied = field.is_satisfied(wanted.as_ref(), actual);
+            let is_alias = !is_satisfied && field.could_stand_for(wanted.as_ref(), actual);
             let was_other = || {
                 past.touched.contains_key(&path)
-                    || path
-                        .get(past.accepted)
-                        .is_some_and(|old| !field.is_satisfied(value, Some(old)))
+                    || !(past.accepted.is_null()
+                        || field.is_satisfied(value, path.get(past.accepted)))
             };
-            let differs_unseen =
-                is_satisfied && (holds_new_secret(&path) || (field.resolved && was_other()));
+            let differs_unseen = is_satisfied && holds_new_secret(&path) || is_alias && was_other();
             let unreadable = !field.readable || wanted_secrets.contains(&path) || differs_unseen;
-            if unreadable || !is_satisfied {
+            if unreadable || !(is_satisfied || is_alias) {
                 comparison.differences.push(Difference {
                     path,
                     wanted,

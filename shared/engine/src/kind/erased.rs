@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
+use jiff::Timestamp;
 use longhaul_protocol::Outputs;
 use longhaul_protocol::eventbridge::Action;
 use longhaul_protocol::properties::{Problem, Schema};
@@ -34,6 +35,7 @@ pub struct Order {
     pub id: String,
     pub mark: Mark,
     pub request_id: String,
+    pub now: Timestamp,
     pub verb: Verb,
     pub spec: Value,
     pub live: Option<Live>,
@@ -84,6 +86,7 @@ pub(crate) trait Rules: Send + Sync {
     fn adjust_terraform(&self, attributes: &mut Map<String, Value>);
     fn tidy_import(&self, values: &mut Value);
     fn before_delete(&self, values: &Value, live: &Live, ever_ready: bool) -> BeforeDelete;
+    fn after_action(&self, action: Action, live: &Live) -> Option<&'static str>;
 }
 
 pub(super) struct Erased<R: Resource> {
@@ -277,6 +280,10 @@ impl<R: Resource> Rules for Erased<R> {
         R::tidy_import(values);
     }
 
+    fn after_action(&self, action: Action, live: &Live) -> Option<&'static str> {
+        R::after_action(action, live.of::<R>()?)
+    }
+
     fn before_delete(&self, values: &Value, live: &Live, ever_ready: bool) -> BeforeDelete {
         match (Self::spec(values), live.of::<R>()) {
             (Ok(spec), Some(live)) => R::before_delete(&spec, live, ever_ready),
@@ -299,7 +306,8 @@ impl<R: Resource> Cloud for Erased<R> {
     }
 
     async fn apply(&self, order: &Order) -> Applied {
-        let target = &Target { id: &order.id, mark: &order.mark, request_id: &order.request_id };
+        let Order { id, mark, request_id, now, .. } = order;
+        let target = &Target { id, mark, request_id, now: *now };
         let spec = &Self::spec(&order.spec).map_err(|unfit| CloudError::rejected(unfit.message))?;
         let Some(live) = order.live.as_ref().and_then(Live::of::<R>) else {
             return match order.verb {
@@ -309,7 +317,7 @@ impl<R: Resource> Cloud for Erased<R> {
         };
         match &order.verb {
             Verb::Create => Err(CloudError::not_now("the resource exists")),
-            Verb::Mark => self.resource.set_mark(target, live, true).await,
+            Verb::Mark => self.resource.adopt(target, spec, live).await,
             Verb::Unmark => self.resource.set_mark(target, live, false).await,
             Verb::Act(action) => self.resource.act(target, spec, live, *action).await,
             Verb::Delete => self.resource.delete(target, spec, live, order.ever_ready).await,

@@ -41,20 +41,20 @@ pub struct Call<C> {
 #[derive(Clone, Debug)]
 pub struct Field {
     pub path: Path,
-    pub(super) unset: Unset,
+    pub unset: Unset,
     pub(super) readable: bool,
-    pub(super) resolved: bool,
-    pub(super) whole: bool,
+    pub whole: bool,
     key: Option<&'static str>,
     ordered: bool,
     same: Option<fn(&Value, &Value) -> bool>,
     same_text: fn(&str, &str) -> bool,
+    alias: fn(&str, &str) -> bool,
 }
 
 /// What becomes of a field that is removed from the properties. Whichever it is, a value that the
 /// resource had before Longhaul first set the field is put back instead.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Unset {
+pub enum Unset {
     Keep,
     Clear,
     Default(Value),
@@ -91,12 +91,12 @@ impl From<&str> for Field {
             path: dotted.into(),
             unset: Unset::Keep,
             readable: true,
-            resolved: false,
             whole: false,
             key: None,
             ordered: true,
             same: None,
             same_text: |wanted, actual| wanted == actual,
+            alias: |_, _| false,
         }
     }
 }
@@ -117,10 +117,10 @@ impl Field {
         Self { readable: false, ..self }
     }
 
-    /// The cloud returns what the value stands for, such as a family's image, which other values
-    /// also match. So a change in the properties counts as well.
-    pub fn resolved_by_cloud(self) -> Self {
-        Self { resolved: true, ..self }
+    /// The cloud returns what the text stands for, such as a family's image. `alias` says whether
+    /// `wanted` could stand for `actual`: that is not drift, but a change to it in the properties counts.
+    pub fn resolved_by_cloud(self, alias: fn(&str, &str) -> bool) -> Self {
+        Self { alias, ..self }
     }
 
     /// A block that is one value, not compared entry by entry.
@@ -156,6 +156,11 @@ impl Field {
     pub(super) fn is_satisfied(&self, wanted: Option<&Value>, actual: Option<&Value>) -> bool {
         let (wanted, actual) = (wanted.unwrap_or(&Value::Null), actual.unwrap_or(&Value::Null));
         self.same.map_or_else(|| self.matches(wanted, actual), |same| same(wanted, actual))
+    }
+
+    pub(super) fn could_stand_for(&self, wanted: Option<&Value>, actual: Option<&Value>) -> bool {
+        let texts = wanted.and_then(Value::as_str).zip(actual.and_then(Value::as_str));
+        texts.is_some_and(|(wanted, actual)| (self.alias)(wanted, actual))
     }
 
     pub(super) fn clear_removed_entries(&self, items: &mut [Value], earlier: &[Value]) {

@@ -13,7 +13,7 @@ mod resource;
 pub use comparison::Difference;
 pub(crate) use comparison::{Comparison, Past, Scope};
 pub use erased::{Cloud, Live, Order, Verb};
-pub use field::{Call, Effect, Field, Group};
+pub use field::{Call, Effect, Field, Group, Unset};
 pub use observation::{CloudError, Failure, Observation, Power, Seen, State};
 pub use plan::{Plan, PlannedCall};
 pub use policy::{OnDeadline, OnDelete, Policy};

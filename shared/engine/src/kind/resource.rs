@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use jiff::Timestamp;
 use longhaul_protocol::Outputs;
 use longhaul_protocol::eventbridge::Action;
 use longhaul_protocol::properties::{Path, Problem};
@@ -100,6 +101,11 @@ pub trait Resource: Send + Sync + 'static {
         BeforeDelete::Nothing
     }
 
+    /// The name of a call, with no fields, that is made once after this action has taken effect.
+    fn after_action(_action: Action, _live: &Self::Live) -> Option<&'static str> {
+        None
+    }
+
     /// The least time to leave before the first look at this handle, if the cloud asked for one.
     fn first_look(_handle: &Handle) -> Option<Duration> {
         None
@@ -135,6 +141,16 @@ pub trait Resource: Send + Sync + 'static {
         live: &Self::Live,
         present: bool,
     ) -> impl Future<Output = Applied> + Send;
+
+    /// Stamps the mark. A kind first checks here any properties that take more reads than `observe` makes.
+    fn adopt(
+        &self,
+        target: &Target<'_>,
+        _spec: &Self::Spec,
+        live: &Self::Live,
+    ) -> impl Future<Output = Applied> + Send {
+        self.set_mark(target, live, true)
+    }
 
     /// Starts one of the profile's actions.
     fn act(
@@ -187,6 +203,7 @@ pub struct Target<'a> {
     pub mark: &'a Mark,
     /// A UUID that is the same when a call of unknown outcome is repeated, and new otherwise.
     pub request_id: &'a str,
+    pub now: Timestamp,
 }
 
 /// What a modify call is to achieve.

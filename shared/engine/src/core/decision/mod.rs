@@ -155,7 +155,10 @@ impl<'a> Decision<'a> {
         }
         if is_done || power.is_some_and(|power| seen.state == State::Settled(power)) {
             self.lane.outputs = seen.live.outputs().into();
-            return if is_done { done() } else { self.once_trusted(done()) };
+            let sequel = (self.kind.rules.after_action(action, &seen.live))
+                .filter(|call| !self.operation.calls.iter().any(|made| made == call));
+            let next = sequel.map_or_else(done, |call| self.call(Verb::Modify(call.to_owned())));
+            return if is_done { next } else { self.once_trusted(next) };
         }
         self.call(Verb::Act(action))
     }
