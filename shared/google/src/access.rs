@@ -5,7 +5,7 @@ use google_cloud_auth::credentials::Credentials;
 use google_cloud_gax::client_builder::{self, ClientBuilder};
 use google_cloud_gax::retry_policy::NeverRetry;
 use longhaul_engine::{CloudError, Problem};
-use longhaul_protocol::is_loopback;
+use longhaul_protocol::{explain, is_loopback};
 use tokio::sync::Mutex;
 use url::Url;
 
@@ -69,10 +69,7 @@ impl Google {
             .with_retry_policy(NeverRetry)
             .with_attempt_timeout(CALL_TIMEOUT);
         let client = build(builder).await.map_err(|error| {
-            CloudError::not_now(format!(
-                "cannot make a client for {host}: {}",
-                error::causes(&error)
-            ))
+            CloudError::not_now(format!("cannot make a client for {host}: {}", explain(&error)))
         })?;
         clients.insert(endpoint, client.clone());
         Ok(client)

@@ -1,16 +1,21 @@
 //! Sorts Google's errors by what the engine should do, and puts their details into words.
 
-use std::error::Error as _;
-use std::iter::successors;
 use std::time::Duration;
 
 use google_cloud_gax::error::Error;
 use google_cloud_gax::error::rpc::{Code, Status, StatusDetails};
 use longhaul_engine::{CloudError, Failure};
+use longhaul_protocol::{causes, explain};
 
 /// For errors that usually pass, such as a resource that is busy, but may be the user's mistake.
 const BRIEFLY: Failure = Failure::NotNow { patience: Some(Duration::from_mins(2)) };
 const UNTIL_THE_DEADLINE: Failure = Failure::NotNow { patience: None };
+const RATE_LIMITS: [&str; 4] = [
+    "rateLimitExceeded",
+    "userRateLimitExceeded",
+    "RATE_LIMIT_EXCEEDED",
+    "CONCURRENT_OPERATIONS_QUOTA_EXCEEDED",
+];
 
 /// A 404 without Google's error body came from something else, and says nothing of the resource.
 pub(crate) fn is_not_found(error: &Error) -> bool {
@@ -18,8 +23,7 @@ pub(crate) fn is_not_found(error: &Error) -> bool {
 }
 
 pub(crate) fn classify(error: &Error) -> CloudError {
-    let mut sources = successors(error.source(), |&source| source.source());
-    if let Some(signing_in) = sources.find_map(|source| source.downcast_ref::<CloudError>()) {
+    if let Some(signing_in) = causes(error).find_map(|cause| cause.downcast_ref::<CloudError>()) {
         return signing_in.clone();
     }
     match (error.http_status_code(), error.status()) {
@@ -29,9 +33,9 @@ pub(crate) fn classify(error: &Error) -> CloudError {
             failure(http, &Status::default()),
             format!("Google answered HTTP {http}"),
         ),
-        (None, _) if error.is_connect() => CloudError::not_now(causes(error)),
-        (None, _) if error.is_binding() => CloudError::rejected(causes(error)),
-        (None, _) => CloudError::uncertain(causes(error)),
+        (None, _) if error.is_connect() => CloudError::not_now(explain(error)),
+        (None, _) if error.is_binding() => CloudError::rejected(explain(error)),
+        (None, _) => CloudError::uncertain(explain(error)),
     }
 }
 
@@ -58,14 +62,6 @@ pub(crate) fn describe(status: &Status) -> String {
     if details.is_empty() { headline } else { format!("{headline} ({})", details.join("; ")) }
 }
 
-/// An error's message, and those of its causes that add to it.
-pub(crate) fn causes(error: &dyn std::error::Error) -> String {
-    let sources = successors(error.source(), |&source| source.source());
-    sources.map(ToString::to_string).fold(error.to_string(), |text, cause| {
-        if text.contains(&cause) { text } else { format!("{text}: {cause}") }
-    })
-}
-
 // Compute gives no status code, so the HTTP code and the reason decide.
 fn failure(http: u16, status: &Status) -> Failure {
     let because = |reasons: &[&str]| {
@@ -75,9 +71,11 @@ fn failure(http: u16, status: &Status) -> Failure {
     };
     match http {
         429 => Failure::Throttled,
-        403 if because(&["rateLimitExceeded", "userRateLimitExceeded", "RATE_LIMIT_EXCEEDED"]) => {
+        403 if because(&RATE_LIMITS) || status.message.contains(" per minute") => {
             Failure::Throttled
         }
+        // If the next look does not find what has the name, no later one will.
+        409 if status.code == Code::AlreadyExists => BRIEFLY,
         409 | 412 => UNTIL_THE_DEADLINE,
         400 if because(&["resourceNotReady"]) => UNTIL_THE_DEADLINE,
         400 if status.code == Code::FailedPrecondition => BRIEFLY,
@@ -118,7 +116,10 @@ mod tests {
             (400, reason("resourceNotReady"), UNTIL_THE_DEADLINE),
             (403, code("PERMISSION_DENIED"), Failure::Rejected),
             (403, reason("rateLimitExceeded"), Failure::Throttled),
+            (403, reason("CONCURRENT_OPERATIONS_QUOTA_EXCEEDED"), Failure::Throttled),
+            (403, json!({ "message": "Over the limit 'Reads per minute'" }), Failure::Throttled),
             (404, code("NOT_FOUND"), BRIEFLY),
+            (409, code("ALREADY_EXISTS"), BRIEFLY),
             (409, code("ABORTED"), UNTIL_THE_DEADLINE),
             (412, reason("conditionNotMet"), UNTIL_THE_DEADLINE),
             (429, code("RESOURCE_EXHAUSTED"), Failure::Throttled),

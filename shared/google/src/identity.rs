@@ -11,12 +11,11 @@ use http::header::AUTHORIZATION;
 use http::{Extensions, HeaderMap, HeaderValue};
 use longhaul_engine::ports::{PortError, Secrets};
 use longhaul_engine::{CloudError, Failure};
+use longhaul_protocol::explain;
 use longhaul_protocol::properties::SecretReference;
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
-
-use crate::error::causes;
 
 /// Tokens last an hour.
 const REUSE_FOR: Duration = Duration::from_mins(45);
@@ -95,7 +94,7 @@ impl Tokens {
             Ok(CacheableResource::New { data, .. }) => Ok(data),
             Ok(CacheableResource::NotModified) => Err(CloudError::not_now("Google gave no token")),
             Err(error) if matches!(self.identity, Identity::User) => {
-                Err(CloudError::rejected(format!("{HOW_TO_LOG_IN} ({})", causes(&error))))
+                Err(CloudError::rejected(format!("{HOW_TO_LOG_IN} ({})", explain(&error))))
             }
             Err(error) if error.is_transient() => {
                 Err(CloudError { failure: Failure::NotNow { patience: None }, ..unusable(&error) })
@@ -113,7 +112,6 @@ impl Tokens {
             let origin = origin("iamcredentials");
             format!("{origin}/v1/projects/-/serviceAccounts/{account}:generateAccessToken")
         });
-        let provider = provider.trim_start_matches("//iam.googleapis.com/");
         json!({
             "audience": format!("//iam.googleapis.com/{provider}"),
             "subject_token_type": "urn:ietf:params:aws:token-type:aws4_request",
@@ -166,6 +164,6 @@ async fn stored_key(secret_id: &str, secrets: &dyn Secrets) -> Result<Credential
         })
 }
 
-fn unusable(error: &dyn std::error::Error) -> CloudError {
-    CloudError::rejected(format!("cannot sign in to Google: {}", causes(error)))
+fn unusable(error: &(dyn std::error::Error + 'static)) -> CloudError {
+    CloudError::rejected(format!("cannot sign in to Google: {}", explain(error)))
 }

@@ -32,11 +32,7 @@ pub fn drop_reserved(properties: &mut serde_json::Value) {
 
 /// The map for a create call.
 pub fn marked(wanted: Option<&Labels>, mark: &Mark) -> Live {
-    with_mark(
-        &wanted.into_iter().flatten().map(|(k, v)| (k.clone(), v.clone())).collect(),
-        mark,
-        true,
-    )
+    with_mark(&Live::from_iter(wanted.cloned().unwrap_or_default()), mark, true)
 }
 
 /// The live map with the mark stamped or removed.
