@@ -44,6 +44,8 @@ pub(super) struct ControlPlane<A>(Cloud, PhantomData<A>);
 #[derive(Default)]
 pub(super) struct Cloud {
     pub operations: Operations,
+    /// When a create first named each service account.
+    pub accounts: BTreeMap<String, Timestamp>,
     resources: BTreeMap<String, Resource>,
 }
 

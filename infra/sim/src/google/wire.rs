@@ -100,8 +100,7 @@ pub(super) fn at<'a>(root: &'a Value, pointer: &str) -> &'a Value {
 }
 
 pub(super) fn uuid(random: &mut fastrand::Rng) -> String {
-    let hex = format!("{:032x}", random.u128(..));
-    [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
+    uuid::Uuid::from_u128(random.u128(..)).to_string()
 }
 
 fn spell_enums(message: &mut Value, enums: &Enums, as_numbers: bool) {

@@ -5,7 +5,7 @@ use longhaul_engine::{Call, Effect, Field, Group, Power};
 use serde_json::Value;
 
 use super::NODE_GROUPS;
-use super::rules::{duration, timestamp};
+use super::rules::{autoscales, duration, timestamp};
 use crate::names::same_resource;
 
 /// Dataproc may add these to whatever scopes it is given.
@@ -68,6 +68,24 @@ pub fn groups() -> Vec<Group<Patch>> {
     ]
 }
 
+/// The fields that Dataproc itself moves or forgets on this cluster.
+pub fn floating(config: &Value) -> &'static [&'static str] {
+    // In an order that makes each case one slice.
+    const FIELDS: &[&str] = &[
+        "ClusterConfig.PreemptibleWorkerConfig.Preemptibility",
+        "ClusterConfig.PreemptibleWorkerConfig.DiskConfig",
+        "ClusterConfig.PreemptibleWorkerConfig.InstanceFlexibilityPolicy",
+        "ClusterConfig.WorkerConfig.NumInstances",
+        "ClusterConfig.PreemptibleWorkerConfig.NumInstances",
+    ];
+    // A secondary group with no VMs is dropped, with its settings.
+    let start = if config["PreemptibleWorkerConfig"].is_null() { 0 } else { 3 };
+    // With a minimum, the create shrinks the primary group to the VMs that started.
+    let may_be_short = config["WorkerConfig"]["MinNumInstances"].is_number();
+    let end = if autoscales(config) { 5 } else { 3 + usize::from(may_be_short) };
+    &FIELDS[start..end]
+}
+
 fn identity() -> [Field; 4] {
     [
         "Name".into(),
@@ -95,7 +113,9 @@ fn on_compute_engine() -> Vec<Field> {
         cleared("GceClusterConfig.NodeGroupAffinity").text_compared_by(same_resource),
         cleared("GceClusterConfig.ConfidentialInstanceConfig"),
         cleared("AuxiliaryNodeGroups").unordered().text_compared_by(same_resource),
-        field("SoftwareConfig.ImageVersion").text_compared_by(same_image_version),
+        field("SoftwareConfig.ImageVersion")
+            .text_compared_by(same_image_version)
+            .resolved_by_cloud(is_release_channel),
         cleared("SoftwareConfig.OverrideProperties"),
         cleared("SoftwareConfig.OptionalComponents").unordered(),
         cleared("SecurityConfig"),
@@ -109,7 +129,9 @@ fn on_compute_engine() -> Vec<Field> {
     for group in ["MasterConfig", "WorkerConfig"] {
         fields.extend([
             field(&format!("{group}.MachineType")).text_compared_by(same_resource),
-            field(&format!("{group}.ImageUri")).text_compared_by(same_image).resolved_by_cloud(),
+            field(&format!("{group}.ImageUri"))
+                .text_compared_by(same_resource)
+                .resolved_by_cloud(is_family_of),
             cleared(&format!("{group}.Accelerators")).unordered().text_compared_by(same_resource),
             cleared(&format!("{group}.InstanceFlexibilityPolicy")).unordered(),
         ]);
@@ -144,14 +166,19 @@ fn same_scopes(wanted: &Value, actual: &Value) -> bool {
 fn same_image_version(wanted: &str, actual: &str) -> bool {
     let (number, system) = wanted.split_once('-').unwrap_or((wanted, ""));
     let (actual_number, actual_system) = actual.split_once('-').unwrap_or((actual, ""));
-    (number == "preview" || format!("{actual_number}.").starts_with(&format!("{number}.")))
-        && actual_system.contains(system)
+    format!("{actual_number}.").starts_with(&format!("{number}.")) && actual_system.contains(system)
 }
 
-/// Dataproc answers with the image that a family stood for.
-fn same_image(wanted: &str, actual: &str) -> bool {
+/// `preview` and `2.2.prodcurrent` are answered with the release that they stood for at the create.
+fn is_release_channel(wanted: &str, actual: &str) -> bool {
+    let series = wanted.replace(".prodcurrent", "").replace(".prodprevious", "");
+    wanted.starts_with("preview") || same_image_version(&series, actual)
+}
+
+/// Dataproc may answer with the image that a family stood for.
+fn is_family_of(wanted: &str, actual: &str) -> bool {
     let is_family = |image: &str| image.contains("/images/family/");
-    same_resource(wanted, actual) || is_family(wanted) != is_family(actual)
+    is_family(wanted) && !is_family(actual)
 }
 
 fn same_time(wanted: &str, actual: &str) -> bool {

@@ -13,8 +13,8 @@ use google_cloud_dataproc_v1::client::ClusterController;
 use google_cloud_dataproc_v1::model;
 use google_cloud_wkt::FieldMask;
 use longhaul_engine::{
-    Action, Applied, CloudError, Delta, Group, Handle, Observation, Outputs, Power, Problem,
-    Profile, Resource, Target,
+    Action, Applied, CloudError, Delta, Failure, Group, Handle, Observation, Outputs, Power,
+    Problem, Profile, Resource, Target,
 };
 use serde_json::Value;
 
@@ -27,7 +27,7 @@ use crate::{Clients, Google, labels, operation};
 
 const CLUSTERS: Collection = Collection { scope: "regions", plural: "clusters" };
 const NODE_GROUPS: [&str; 3] = ["MasterConfig", "WorkerConfig", "PreemptibleWorkerConfig"];
-const LONGEST_NAME: usize = 51;
+const GRANTS_SPREAD_IN: Duration = Duration::from_mins(5);
 
 static API: LazyLock<Translator<Spec, model::Cluster>> = LazyLock::new(Translator::new);
 
@@ -66,6 +66,18 @@ impl DataprocCluster {
             .set_request_id(target.request_id);
         self.google.call(request.send()).await.map(operation::handle)
     }
+}
+
+/// A service account or grant that is minutes old looks like a missing one, and no code tells that
+/// refusal from others.
+fn patient_with_grants(error: CloudError) -> CloudError {
+    if error.failure == Failure::Rejected && error.message.contains("service account") {
+        return CloudError {
+            failure: Failure::NotNow { patience: Some(GRANTS_SPREAD_IN) },
+            ..error
+        };
+    }
+    error
 }
 
 /// Addresses a stop, start or delete. The UUID keeps it from reaching a later cluster of that name.
@@ -127,7 +139,7 @@ impl Resource for DataprocCluster {
     }
 
     fn floating(actual: &Value) -> &'static [&'static str] {
-        if rules::autoscales(&actual["ClusterConfig"]) { Patch::Scale.properties() } else { &[] }
+        changes::floating(&actual["ClusterConfig"])
     }
 
     fn tidy_import(properties: &mut Value) {
@@ -160,14 +172,18 @@ impl Resource for DataprocCluster {
 
     async fn create(&self, target: &Target<'_>, spec: &Spec) -> Applied {
         let Name { project, location, name } = CLUSTERS.locate(target.id)?;
-        let cluster = (API.message(spec)?.set_project_id(&project).set_cluster_name(name))
+        let mut cluster = (API.message(spec)?.set_project_id(&project).set_cluster_name(name))
             .set_labels(labels::marked(spec.labels.as_ref(), target.mark));
+        // Dataproc wants one config or the other, even an empty one.
+        if cluster.virtual_cluster_config.is_none() {
+            cluster.config.get_or_insert_default();
+        }
         let request = (self.client().await?.create_cluster())
             .set_project_id(project)
             .set_region(location)
             .set_cluster(cluster)
             .set_request_id(target.request_id);
-        self.google.call(request.send()).await.map(operation::handle)
+        self.google.call(request.send()).await.map(operation::handle).map_err(patient_with_grants)
     }
 
     async fn modify(&self, target: &Target<'_>, call: Patch, delta: &Delta<'_, Self>) -> Applied {

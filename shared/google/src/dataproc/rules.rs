@@ -6,10 +6,11 @@ use longhaul_engine::{Path, Problem};
 use longhaul_tfstate::canonical_scope;
 use serde_json::Value;
 
+use super::NODE_GROUPS;
 use super::spec::{ClusterConfig, Spec};
-use super::{LONGEST_NAME, NODE_GROUPS};
 use crate::labels;
 
+const LONGEST_NAME: usize = 51;
 /// Leaves room for a prefix.
 pub const LONGEST_GENERATED_NAME: usize = 34;
 const DAY: i64 = 86_400;

@@ -19,7 +19,7 @@ pub fn groups() -> Vec<Group<()>> {
         "Project".into(),
         "Location".into(),
         "AwsRegion".into(),
-        Field::from("Fleet.Project").text_compared_by(same_project).resolved_by_cloud(),
+        Field::from("Fleet.Project").resolved_by_cloud(is_project_id),
         "Networking".into(),
         Field::from("ControlPlane.SubnetIds").unordered(),
         "ControlPlane.DatabaseEncryption".into(),
@@ -70,7 +70,7 @@ fn updatable() -> Vec<Field> {
     vec![
         cleared("Annotations"),
         cleared("Description"),
-        Field::from("Authorization.AdminUsers").unordered(),
+        cleared("Authorization.AdminUsers").unordered(),
         cleared("Authorization.AdminGroups").unordered(),
         Field::from("BinaryAuthorization.EvaluationMode").defaults_to("DISABLED"),
         Field::from("LoggingConfig.ComponentConfig.EnableComponents")
@@ -98,12 +98,9 @@ fn updatable() -> Vec<Field> {
     ]
 }
 
-/// Google answers with a project's number where it was given the id. Telling whether they agree
-/// would take another API and permission, so they are taken to.
-fn same_project(one: &str, other: &str) -> bool {
-    let is_number = |project: &str| project.bytes().all(|byte| byte.is_ascii_digit());
-    let (one, other) = (last_segment(one), last_segment(other));
-    one == other || is_number(one) != is_number(other)
+/// Google answers with a project's number. Looking up an id would take another API and permission.
+fn is_project_id(wanted: &str, _: &str) -> bool {
+    last_segment(wanted).parse::<u64>().is_err()
 }
 
 fn release(version: &str) -> Option<(u32, u32)> {

@@ -4,7 +4,7 @@ use google_cloud_gkemulticloud_v1::model::aws_volume_template::VolumeType;
 use longhaul_engine::{Path, Problem};
 use serde_json::Value;
 
-use super::spec::{Spec, Volume};
+use super::spec::{Authorization, Spec, Volume};
 use crate::labels;
 
 const LONGEST_DESCRIPTION: usize = 255;
@@ -24,6 +24,10 @@ pub fn problems(spec: &Spec) -> Vec<Problem> {
     if spec.description.as_ref().is_some_and(|text| text.len() > LONGEST_DESCRIPTION) {
         let message = format!("must be at most {LONGEST_DESCRIPTION} bytes");
         problems.push(Problem::new("Description", message));
+    }
+    let Authorization { admin_users, admin_groups } = &spec.authorization;
+    if admin_users.iter().all(Vec::is_empty) && admin_groups.iter().all(Vec::is_empty) {
+        problems.push(Problem::new("Authorization", "must have AdminUsers or AdminGroups"));
     }
     let (control_plane, networking) = (&spec.control_plane, &spec.networking);
     for (key, value) in control_plane.tags.iter().flatten() {

@@ -44,7 +44,7 @@ pub struct Spec {
     pub description: Option<String>,
     /// Annotations on the cluster. Other writers' keys are left alone.
     pub annotations: Option<Labels>,
-    /// Who administers it.
+    /// Who administers it: at least one user or group.
     pub authorization: Authorization,
     /// The control plane's instances.
     pub control_plane: ControlPlane,
@@ -67,8 +67,8 @@ pub struct Spec {
 #[serde(rename_all = "PascalCase")]
 pub struct Authorization {
     /// Users with the cluster-admin role.
-    #[schemars(length(min = 1, max = 10))]
-    pub admin_users: Vec<AdminUser>,
+    #[schemars(length(max = 10))]
+    pub admin_users: Option<Vec<AdminUser>>,
     /// Groups with the cluster-admin role.
     #[schemars(length(max = 10))]
     pub admin_groups: Option<Vec<AdminGroup>>,
@@ -202,7 +202,7 @@ pub struct Networking {
     "Membership": "is an output",
 }))]
 pub struct Fleet {
-    /// The fleet's host project, preferably by number.
+    /// The number of the fleet's host project. An id is passed on, but Google documents only numbers.
     #[schemars(pattern(r"^(projects/)?[a-z0-9][a-z0-9.:-]*$"), extend("x-rule" = PROJECT_RULE))]
     pub project: String,
 }

@@ -16,6 +16,7 @@ const PATCH: &str = "dataproc.clusters.patch";
 const DELETE: &str = "dataproc.clusters.delete";
 const STOP: &str = "dataproc.clusters.stop";
 const START: &str = "dataproc.clusters.start";
+const POLICY: &str = "projects/acme/regions/us-east1/autoscalingPolicies/gentle";
 const SCOPES: &str = "/config/gceClusterConfig/serviceAccountScopes";
 
 pub fn cluster(patch: Value) -> Value {
@@ -234,6 +235,34 @@ async fn a_failed_create_says_why_and_its_rollback_removes_the_cluster() {
 }
 
 #[tokio::test]
+async fn a_create_waits_for_a_new_grant_to_spread_but_not_for_ever() {
+    let running_as = |account: &str| {
+        let account = format!("{account}@acme.iam.gserviceaccount.com");
+        config(json!({ "GceClusterConfig": { "ServiceAccount": account } }))
+    };
+    let mut patient = fixture().await;
+    succeeds(patient.create(running_as("just-granted")).await);
+    assert_eq!(patient.changes()[0].status, 400);
+
+    let response = fixture().await.create(running_as("never-granted")).await;
+    assert!(response.reason.starts_with("Create failed"), "{}", response.reason);
+    fails(response, "lacks dataproc.agents.create");
+}
+
+#[tokio::test]
+async fn a_create_that_reaches_its_minimum_of_workers_is_left_at_that_size() {
+    let mut fixture = fixture().await;
+    fixture.simulator.inject(Fault::once(Mishap::FailsLater, CREATE));
+    let modest = config(json!({ "WorkerConfig": { "NumInstances": 5, "MinNumInstances": 3 } }));
+    succeeds(fixture.create(modest).await);
+    assert_eq!(fixture.change_names(), [CREATE]);
+    assert_eq!(fact(&fixture, "/config/workerConfig/numInstances"), 3);
+    assert_eq!(drifted(&mut fixture).await, [""; 0]);
+    succeeds(fixture.patch(workers(4)).await);
+    assert_eq!(fact(&fixture, "/config/workerConfig/numInstances"), 4);
+}
+
+#[tokio::test]
 async fn a_scale_down_sends_the_grace_period() {
     let mut fixture =
         created(merged(&workers(4), &json!({ "GracefulDecommissionTimeout": "600s" }))).await;
@@ -255,12 +284,43 @@ async fn decommissioning_that_outlasts_the_deadline_can_carry_on() {
 }
 
 #[tokio::test]
-async fn secondary_workers_scale_to_zero_by_the_mask_alone() {
-    let spot = |count: u32| config(json!({ "PreemptibleWorkerConfig": { "NumInstances": count } }));
+async fn secondary_workers_scale_to_zero_and_their_forgotten_settings_are_not_drift() {
+    let spot = |count: u32| {
+        let disk = json!({ "BootDiskSizeGb": 50 });
+        let group = json!({ "NumInstances": count, "Preemptibility": "SPOT", "DiskConfig": disk });
+        config(json!({ "PreemptibleWorkerConfig": group }))
+    };
+    let mut fixture = created(spot(3)).await;
+    tamper(&fixture, "/config/secondaryWorkerConfig", Value::Null);
+    assert_eq!(drifted(&mut fixture).await, ["ClusterConfig.PreemptibleWorkerConfig.NumInstances"]);
+
     let mut fixture = created(spot(3)).await;
     succeeds(fixture.update(spot(0)).await);
     assert_eq!(mask(&only_change(&fixture)), "config.secondaryWorkerConfig.numInstances");
-    assert_eq!(fact(&fixture, "/config/secondaryWorkerConfig/instanceNames"), Value::Null);
+    assert_eq!(fact(&fixture, "/config/secondaryWorkerConfig"), Value::Null);
+    assert_eq!(drifted(&mut fixture).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn an_image_named_by_an_alias_is_not_drift_but_a_change_to_one_is_a_change() {
+    let version = |name: &str| config(json!({ "SoftwareConfig": { "ImageVersion": name } }));
+    let image = |name: &str| {
+        config(
+            json!({ "MasterConfig": { "ImageUri": format!("projects/acme/global/images/{name}") } }),
+        )
+    };
+    for (exact, alias, resolved) in [
+        (version("2.1"), version("preview"), version("3.0")),
+        (version("2.2.7"), version("2.2.prodcurrent"), version("2.2.84")),
+        (image("own"), image("family/spark"), image("latest-spark")),
+        (cluster(json!({})), image("family/spark"), image("latest-spark")),
+    ] {
+        fails(created(exact).await.update(alias.clone()).await, "replaces");
+        let mut fixture = created(alias).await;
+        assert_eq!(drifted(&mut fixture).await, [""; 0]);
+        succeeds(fixture.update(resolved).await);
+        assert_eq!(fixture.change_names(), [""; 0]);
+    }
 }
 
 #[tokio::test]
@@ -358,8 +418,7 @@ async fn a_change_behind_its_back_is_drift() {
 
 #[tokio::test]
 async fn an_import_pins_nothing_that_dataproc_chose_or_keeps_changing() {
-    let policy =
-        json!({ "PolicyUri": "projects/acme/regions/us-east1/autoscalingPolicies/gentle" });
+    let policy = json!({ "PolicyUri": POLICY });
     let image = "projects/cloud-dataproc/global/images/dataproc-2-2";
     let mut properties = config(json!({
         "AutoscalingConfig": policy,
@@ -379,7 +438,7 @@ async fn an_import_pins_nothing_that_dataproc_chose_or_keeps_changing() {
 
 #[tokio::test]
 async fn the_autoscaler_s_work_is_neither_drift_nor_undone() {
-    let policy = config(json!({ "AutoscalingConfig": { "PolicyUri": "gentle" } }));
+    let policy = config(json!({ "AutoscalingConfig": { "PolicyUri": POLICY } }));
     let mut fixture = created(merged(&workers(2), &policy)).await;
     tamper(&fixture, "/config/workerConfig/numInstances", 9);
     assert_eq!(drifted(&mut fixture).await, [""; 0]);

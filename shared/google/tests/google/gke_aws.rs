@@ -168,7 +168,25 @@ async fn a_fleet_s_id_and_number_name_the_same_project() {
     assert_ne!(number, "projects/acme");
     succeeds(fixture.patch(json!({ "Fleet": { "Project": number } })).await);
     assert_eq!(fixture.change_names(), [""; 0]);
-    fails(fixture.patch(json!({ "Fleet": { "Project": "42" } })).await, "replaces");
+}
+
+#[tokio::test]
+async fn a_move_to_another_fleet_is_a_change_however_either_is_named() {
+    let fleet = |project: &str| cluster(json!({ "Fleet": { "Project": project } }));
+    for (from, to) in [("42", "other"), ("42", "43"), ("acme", "other"), ("acme", "43")] {
+        fails(created(fleet(from)).await.update(fleet(to)).await, "Fleet.Project: changing it");
+    }
+}
+
+#[tokio::test]
+async fn groups_alone_can_administer_a_cluster() {
+    let mut fixture = created(minimal()).await;
+    let groups = json!({ "AdminUsers": null, "AdminGroups": [{ "Group": "ops@example.com" }] });
+    succeeds(fixture.patch(json!({ "Authorization": groups })).await);
+    assert_eq!(
+        fact(&fixture, "/authorization"),
+        json!({ "adminGroups": [{ "group": "ops@example.com" }] })
+    );
 }
 
 #[tokio::test]
@@ -203,6 +221,7 @@ async fn stated_limits_are_checked_before_any_call() {
             ),
             "the most is 10",
         ),
+        (cluster(json!({ "Authorization": { "AdminUsers": [] } })), "AdminUsers or AdminGroups"),
         (control_plane(json!({ "SubnetIds": ["a", "b", "c", "d"] })), "the most is 3"),
         (control_plane(json!({ "Tags": tags })), "the most is 50"),
         (control_plane(json!({ "MainVolume": { "Iops": 3000 } })), "Iops: needs VolumeType GP3"),

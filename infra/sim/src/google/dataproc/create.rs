@@ -49,18 +49,26 @@ pub(super) fn create(
         size_groups(&mut cluster)?;
     }
     cluster["clusterUuid"] = uuid.into();
-    let failure = match items(at(&cluster, "/config/initializationActions")).first() {
-        Some(action) => Code::InvalidArgument.because(format!("Initialization action {} failed.", action["executableFile"])),
-        None => Code::Internal.because("The service account got 403 Forbidden from the staging bucket (storage.objects.create)."),
+    let script = at(&cluster, "/config/initializationActions/0/executableFile");
+    let failure = match script.as_str() {
+        Some(script) => Code::InvalidArgument.because(format!("The script {script} failed.")),
+        None => Code::Internal.because("A VM got 403 Forbidden from the staging bucket."),
     };
-    let work = Work::lasting(130, failure.clone(), context);
+    let mut work = Work::lasting(130, failure.clone(), context);
+    // With a minimum, the mishap costs only the workers above it.
+    if let Some(fewest) = at(&cluster, "/config/workerConfig/minNumInstances").as_u64()
+        && work.error.take().is_some()
+    {
+        cluster["config"]["workerConfig"]["numInstances"] = fewest.into();
+        size_groups(&mut cluster)?;
+    }
     let mut failed = in_state(cluster.clone(), "ERROR", work.ends);
     failed["status"]["detail"] = failure.message().into();
     let done = Some(in_state(cluster.clone(), "RUNNING", work.ends));
     Ok(Change { state: "CREATING", during: cluster, work, done, failed })
 }
 
-/// Checks the numbers of VMs, and names them.
+/// Checks the numbers of VMs, and names them. A secondary group with none is forgotten.
 pub(super) fn size_groups(cluster: &mut Value) -> Result<(), ApiError> {
     let name = text(&cluster["clusterName"]).to_owned();
     for (group, letter) in GROUPS {
@@ -79,11 +87,11 @@ pub(super) fn size_groups(cluster: &mut Value) -> Result<(), ApiError> {
             ("m", 1) => vec![format!("{name}-m")],
             _ => (0..count).map(|index| format!("{name}-{letter}-{index}")).collect(),
         };
-        put(
-            cluster,
-            &format!("/config/{group}/instanceNames"),
-            json!((count > 0).then_some(names)),
-        );
+        let group = format!("/config/{group}");
+        put(cluster, &format!("{group}/instanceNames"), json!((count > 0).then_some(names)));
+        if (letter, count) == ("sw", 0) {
+            put(cluster, &group, Value::Null);
+        }
     }
     Ok(())
 }
@@ -111,20 +119,16 @@ pub(super) fn check_labels(labels: &Value) -> Result<(), ApiError> {
 fn check(cluster: &Value) -> Result<(), ApiError> {
     let name = text(&cluster["clusterName"]);
     let gce = &cluster["config"]["gceClusterConfig"];
-    let is_set = |value: &Value| value.as_object().is_some_and(|fields| !fields.is_empty());
+    let configs = [&cluster["config"], &cluster["virtualClusterConfig"]];
     let is_full_name = |pool: &Value| text(&pool["nodePool"]).contains("/nodePools/");
     let complaint = if name.len() > 51
         || !name.starts_with(|first: char| first.is_ascii_lowercase())
         || name.ends_with('-')
     {
         "The cluster's name is malformed."
-    } else if !["config", "virtualClusterConfig"]
-        .iter()
-        .all(|key| cluster[key].is_null() || cluster[key].is_object())
+    } else if !matches!(configs, [Value::Object(_), Value::Null] | [Value::Null, Value::Object(_)])
     {
-        "The config is not a message."
-    } else if is_set(&cluster["config"]) && is_set(&cluster["virtualClusterConfig"]) {
-        "Only one of config and virtualClusterConfig may be set."
+        "Exactly one of config and virtualClusterConfig must be set."
     } else if gce["networkUri"].is_string() && gce["subnetworkUri"].is_string() {
         "Only one of network and subnetwork may be set."
     } else if !items(&gce["serviceAccountScopes"])
@@ -177,7 +181,7 @@ fn complete_config(config: &mut Value, project: &str, region: &str, uuid: &str) 
         fill(config, "/workerConfig/numInstances", 2);
     }
     for (group, letter) in GROUPS {
-        let Some(group) = config.get_mut(group) else { continue };
+        let Some(group @ Value::Object(_)) = config.get_mut(group) else { continue };
         fill(group, "/machineTypeUri", "n2-standard-4");
         fill(group, "/imageUri", "projects/cloud-dataproc/global/images/dataproc-2-2-deb12");
         fill(group, "/minCpuPlatform", "AUTOMATIC");
@@ -189,6 +193,7 @@ fn complete_config(config: &mut Value, project: &str, region: &str, uuid: &str) 
         fill(group, "/diskConfig/bootDiskType", "pd-standard");
         fill(group, "/diskConfig/bootDiskSizeGb", 1000);
         link(group, "/machineTypeUri", &format!("zones/{zone}/machineTypes"));
+        group["imageUri"] = text(&group["imageUri"]).replace("/family/", "/latest-").into();
         link(group, "/imageUri", "global/images");
         for index in 0..items(&group["accelerators"]).len() {
             link(
@@ -221,6 +226,7 @@ fn complete_software(config: &mut Value) {
     fill(config, "/softwareConfig/imageVersion", "2.2");
     let version = text(at(config, "/softwareConfig/imageVersion"));
     let (number, system) = version.split_once('-').unwrap_or((version, "debian12"));
+    let number = number.trim_end_matches(".prodcurrent").replace("preview", "3.0");
     let release = if number.matches('.').count() == 1 { ".84" } else { "" };
     let version = format!("{number}{release}-{system}");
     put(config, "/softwareConfig/imageVersion", version.into());

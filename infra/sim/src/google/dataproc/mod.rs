@@ -1,4 +1,5 @@
-//! Dataproc's clusters.
+//! Dataproc's clusters. Two names of VM service account stand for the state of IAM: the roles of
+//! `just-granted@` show two minutes after its first use, and those of `never-granted@` never do.
 
 mod create;
 mod patch;
@@ -13,6 +14,7 @@ use super::wire::{Enums, Reply, at, body, query, segments, text};
 use crate::service::{Context, Request, Route};
 
 const LONGEST_REQUEST_ID: usize = 40;
+const GRANTS_SPREAD_IN: SignedDuration = SignedDuration::from_mins(2);
 
 pub(super) struct Dataproc;
 
@@ -95,6 +97,7 @@ impl Api for Dataproc {
             if cloud.get(&id).is_ok() {
                 return Err(Code::AlreadyExists.because(format!("Already exists: cluster {id}")));
             }
+            check_grants(cloud, &sent, context.now)?;
             (id, create::create(&segments(request), sent, context)?)
         } else {
             let cluster = cloud.get(path)?;
@@ -127,6 +130,17 @@ impl Api for Dataproc {
         }
         !deleted
     }
+}
+
+fn check_grants(cloud: &mut Cloud, cluster: &Value, now: Timestamp) -> Result<(), ApiError> {
+    let account = text(at(cluster, "/config/gceClusterConfig/serviceAccount"));
+    let first_used = *cloud.accounts.entry(account.to_owned()).or_insert(now);
+    let is_new = account.starts_with("just-granted@") && now < first_used + GRANTS_SPREAD_IN;
+    if is_new || account.starts_with("never-granted@") {
+        let why = format!("The service account '{account}' lacks dataproc.agents.create.");
+        return Err(Code::InvalidArgument.because(why));
+    }
+    Ok(())
 }
 
 fn begin(

@@ -47,14 +47,14 @@ const REQUIRED: [&str; 8] = [
     "/networking/vpcId",
 ];
 /// Lists that need an item, and the most that each may have.
-const LISTS: [(&str, usize); 4] = [
-    ("/authorization/adminUsers", 10),
+const LISTS: [(&str, usize); 3] = [
     ("/controlPlane/subnetIds", 3),
     ("/networking/podAddressCidrBlocks", 1),
     ("/networking/serviceAddressCidrBlocks", 1),
 ];
 const VOLUMES: [(&str, u32); 2] =
     [("/controlPlane/rootVolume", 32), ("/controlPlane/mainVolume", 8)];
+const MOST_ADMINS: usize = 10;
 const OLDEST_MINOR_VERSION: u32 = 28;
 
 pub(super) fn check_new(name: &str, cluster: &Value) -> Result<(), ApiError> {
@@ -136,6 +136,14 @@ fn check(cluster: &Value) -> Result<(), ApiError> {
         if !(1..=most).contains(&items(at(cluster, list)).len()) {
             return Err(violation(list, &format!("must have from 1 to {most} items")));
         }
+    }
+    let admins =
+        ["adminUsers", "adminGroups"].map(|list| items(&cluster["authorization"][list]).len());
+    if !(1..=MOST_ADMINS).contains(&admins[0].max(admins[1])) {
+        return Err(violation(
+            "/authorization",
+            "needs an administrator, and at most 10 of each sort",
+        ));
     }
     for (pointer, _) in VOLUMES {
         let volume = at(cluster, pointer);

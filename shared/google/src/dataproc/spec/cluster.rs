@@ -1,5 +1,6 @@
 use google_cloud_dataproc_v1::model::{
-    Component, cluster_config, dataproc_metric_config, reservation_affinity,
+    Component, cluster_config, confidential_instance_config, dataproc_metric_config,
+    reservation_affinity,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -125,7 +126,10 @@ pub struct ShieldedInstanceConfig {
 #[derive(Debug, Deserialize, JsonSchema, Serialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct ConfidentialInstanceConfig {
-    /// Encrypts the VMs' memory.
+    /// How the VMs' memory is encrypted.
+    pub confidential_instance_type:
+        Option<Choice<confidential_instance_config::ConfidentialInstanceType>>,
+    /// Encrypts the VMs' memory. Google has deprecated it for `ConfidentialInstanceType`.
     pub enable_confidential_compute: Option<bool>,
 }
 

@@ -13,6 +13,8 @@ use self::virtual_cluster::VirtualClusterConfig;
 use crate::labels::Labels;
 use crate::names::{PROJECT, PROJECT_RULE, WORD, WORD_RULE};
 
+const NAME_RULE: &str =
+    "be up to 51 lowercase letters, digits and inner hyphens, starting with a letter";
 const SECONDS: &str = r"^[0-9]{1,9}(\.[0-9]{1,9})?s$";
 const SECONDS_RULE: &str = "be a number of seconds, such as 600s";
 
@@ -26,11 +28,11 @@ const SECONDS_RULE: &str = "be a number of seconds, such as 600s";
     "EffectiveLabels": "is an output",
 }))]
 pub struct Spec {
-    /// The cluster's name, of 51 characters at most with its prefix. Generated if unset.
-    #[schemars(pattern(WORD), extend("x-api" = "clusterName", "x-not-empty" = true, "x-rule" = WORD_RULE))]
+    /// The cluster's name. Generated if unset.
+    #[schemars(pattern(WORD), extend("x-api" = "clusterName", "x-not-empty" = true, "x-rule" = NAME_RULE))]
     pub name: Option<String>,
-    /// Goes before the name, with a hyphen between.
-    #[schemars(pattern(WORD), extend("x-api" = false, "x-not-empty" = true, "x-rule" = WORD_RULE))]
+    /// Goes before the name, with a hyphen between, and counts towards its length.
+    #[schemars(pattern(WORD), extend("x-api" = false, "x-not-empty" = true, "x-rule" = NAME_RULE))]
     pub prefix: Option<String>,
     /// The project. Defaults to the deployment's.
     #[schemars(pattern(PROJECT), extend("x-api" = "projectId", "x-aliases" = ["ProjectId"], "x-rule" = PROJECT_RULE))]

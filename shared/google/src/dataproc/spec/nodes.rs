@@ -43,7 +43,7 @@ pub struct PrimaryNodes {
 pub struct Workers {
     #[serde(flatten)]
     pub primary: PrimaryNodes,
-    /// The create succeeds if at least this many start.
+    /// The create succeeds if at least this many start. With it, the number of workers is not drift.
     #[schemars(range(min = 1))]
     pub min_num_instances: Option<i32>,
 }
