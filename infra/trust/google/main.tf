@@ -12,12 +12,22 @@ terraform {
 
 locals {
   apis = {
-    compute  = "compute.googleapis.com"
-    dataproc = "dataproc.googleapis.com"
-    gke_aws  = "gkemulticloud.googleapis.com"
+    compute  = ["compute"]
+    dataproc = ["dataproc"]
+    gke_aws = [
+      "anthos",
+      "connectgateway",
+      "gkeconnect",
+      "gkehub",
+      "gkemulticloud",
+      "kubernetesmetadata",
+      "logging",
+      "monitoring",
+      "opsconfigmonitoring",
+    ]
   }
 
-  federation_apis = formatlist("%s.googleapis.com", ["cloudresourcemanager", "iam", "iamcredentials", "sts"])
+  federation_apis = ["cloudresourcemanager", "iam", "iamcredentials", "sts"]
 
   aws_roles = { for verb in ["create", "update", "delete", "poll"] : verb => "${var.stack_name}-${var.aws_region}-${verb}" }
 
@@ -27,14 +37,18 @@ locals {
     join("/", pair) => { account = pair[0], verb = pair[1] }
   }
 
-  members = {
+  principals = {
     for verb, role in local.aws_roles :
     verb => "principal://iam.googleapis.com/${google_iam_workload_identity_pool.longhaul.name}/subject/${role}"
   }
+
+  # Null unless the functions act as a service account, which then holds all their roles.
+  account = one(google_service_account.functions[*].email)
+  members = { for verb, principal in local.principals : verb => local.account == null ? principal : "serviceAccount:${local.account}" }
 }
 
 resource "google_project_service" "api" {
-  for_each = toset(concat(local.federation_apis, [for kind in var.kinds : local.apis[kind]]))
+  for_each = toset(formatlist("%s.googleapis.com", flatten([local.federation_apis, [for kind in var.kinds : local.apis[kind]]])))
 
   project            = var.project
   service            = each.key
@@ -67,6 +81,24 @@ resource "google_iam_workload_identity_pool_provider" "aws" {
   }
 }
 
+resource "google_service_account" "functions" {
+  count = var.service_account_id == null ? 0 : 1
+
+  project     = var.project
+  account_id  = var.service_account_id
+  description = "Longhaul's functions in AWS account ${var.aws_account_id}"
+
+  depends_on = [google_project_service.api]
+}
+
+resource "google_service_account_iam_member" "impersonate" {
+  for_each = var.service_account_id == null ? {} : local.aws_roles
+
+  service_account_id = google_service_account.functions[0].name
+  role               = "roles/iam.workloadIdentityUser"
+  member             = local.principals[each.key]
+}
+
 resource "google_project_iam_custom_role" "function" {
   for_each = local.aws_roles
 
@@ -96,10 +128,13 @@ resource "google_service_account_iam_member" "act_as" {
 
 output "parameter_overrides" {
   description = "For `sam deploy --parameter-overrides`."
-  value       = "GoogleProject=${var.project} GoogleWorkloadIdentityProvider=${google_iam_workload_identity_pool_provider.aws.name}"
+  value = join(" ", concat(
+    ["GoogleProject=${var.project}", "GoogleWorkloadIdentityProvider=${google_iam_workload_identity_pool_provider.aws.name}"],
+    formatlist("GoogleServiceAccount=%s", google_service_account.functions[*].email),
+  ))
 }
 
 output "members" {
-  description = "Each function's principal, for granting roles in other projects."
+  description = "Who each function is to Google, for granting roles in other projects."
   value       = local.members
 }

@@ -3,6 +3,7 @@ locals {
   compute_attachments = [
     "compute.addresses.use",
     "compute.addresses.useInternal",
+    "compute.disks.get",
     "compute.disks.use",
     "compute.disks.useReadOnly",
     "compute.instances.setDeletionProtection",

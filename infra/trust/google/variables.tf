@@ -41,6 +41,12 @@ variable "kinds" {
   }
 }
 
+variable "service_account_id" {
+  description = "Creates a service account of this name for all the functions to act as. Dataproc on GKE and IdentityConfig need one."
+  type        = string
+  default     = null
+}
+
 variable "vm_service_accounts" {
   description = "The email addresses of the service accounts that clusters and instances may run as."
   type        = set(string)
