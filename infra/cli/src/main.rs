@@ -27,6 +27,9 @@ use failure::{Failure, Outcome};
 use longhaul_catalog::Access;
 use longhaul_engine::Kinds;
 
+/// What a deployment under the usual name exports.
+const SERVICE_TOKEN_EXPORT: &str = "longhaul-ServiceToken";
+
 /// Rehearse, check and inspect the cloud resources that Longhaul manages.
 #[derive(Parser)]
 #[command(version)]

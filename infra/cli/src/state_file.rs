@@ -5,13 +5,13 @@ use std::io::{IsTerminal, stderr};
 use indicatif::ProgressBar;
 use longhaul_catalog::Access;
 use longhaul_google::Lookup;
-use longhaul_tfstate::{Defaults, MAX_STATE_BYTES, Object, State};
+use longhaul_tfstate::{Defaults, Object, State};
 
 use crate::cloud_url::CloudUrl;
 use crate::failure::{Failure, Outcome};
 use crate::output;
 
-pub const LIMIT_IN_MIB: usize = MAX_STATE_BYTES >> 20;
+pub const LIMIT_IN_MIB: usize = 512;
 /// Without a terminal, progress is a line for each so many instances.
 const INSTANCES_TO_A_LINE: usize = 500;
 

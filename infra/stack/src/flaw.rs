@@ -43,7 +43,7 @@ impl Flaw {
     }
 }
 
-fn closest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub(crate) fn closest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let name = name.to_lowercase();
     (known.into_iter().take(MOST_NAMES_COMPARED))
         .filter(|known| known.len().abs_diff(name.len()) <= 8)

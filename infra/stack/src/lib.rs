@@ -10,7 +10,7 @@ mod evaluate;
 mod flaw;
 pub mod limits;
 mod order;
-mod placeholder;
+pub mod placeholder;
 mod stack;
 mod template;
 

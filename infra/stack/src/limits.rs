@@ -1,9 +1,12 @@
 //! Bounds on what a template may make this crate do.
 
-/// CloudFormation's own limit on a template.
+// CloudFormation's own.
 pub const MAX_FILE_MIB: usize = 1;
-/// CloudFormation's own limit on a stack.
 pub const MAX_RESOURCES: usize = 500;
+pub const MAX_PARAMETERS: usize = 200;
+pub const MAX_OUTPUTS: usize = 200;
+pub const MAX_PARAMETER_BYTES: usize = 4096;
+
 pub const MAX_DEPTH: usize = 64;
 /// Both apply once to a file with its aliases expanded, and once to what its functions make.
 pub const MAX_VALUES: usize = 250_000;

@@ -41,11 +41,15 @@ impl Order {
         }
     }
 
+    /// Gives every resource its turn, and returns them in that order.
+    pub fn run(&mut self) -> Vec<String> {
+        std::iter::from_fn(|| self.next_ready().inspect(|logical_id| self.finish(logical_id)))
+            .collect()
+    }
+
     /// The resources whose turn would never come.
     pub fn stuck(mut self) -> Vec<String> {
-        while let Some(logical_id) = self.next_ready() {
-            self.finish(&logical_id);
-        }
+        self.run();
         self.places.into_iter().filter(|(_, place)| place.waits_for > 0).map(|(id, _)| id).collect()
     }
 

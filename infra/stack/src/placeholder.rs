@@ -54,7 +54,8 @@ pub(crate) fn attribute(
 }
 
 /// Lowercase letters and digits, starting with a letter: a name that nearly every API accepts.
-pub(crate) fn word(name: &str) -> String {
+/// It is also what `Fn::ImportValue` gives for an export of this name.
+pub fn word(name: &str) -> String {
     let stem: String = name.chars().filter(char::is_ascii_alphabetic).take(LONGEST_STEM).collect();
     format!("{}x{:08x}", stem.to_lowercase(), crc32fast::hash(name.as_bytes()))
 }

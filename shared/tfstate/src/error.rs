@@ -1,8 +1,6 @@
 /// Why a state cannot be read or migrated. No message quotes a value that could be a secret.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
-    #[error("the state is larger than the limit of {} MiB", crate::MAX_STATE_BYTES >> 20)]
-    TooLarge,
     #[error("the state ends early, at line {line}: it is empty or was cut short")]
     Truncated { line: usize },
     #[error("this is not a Terraform state: {what} at line {line}, column {column}")]

@@ -13,5 +13,3 @@ pub use instance::{
 };
 pub use shorthand::{ImageName, canonical_scope, key_sha256};
 pub use state::{Object, Standing, State};
-
-pub const MAX_STATE_BYTES: usize = 512 << 20;

@@ -16,6 +16,7 @@ use aws_sdk_cloudformation::Client;
 use aws_sdk_cloudformation::error::ProvideErrorMetadata;
 use longhaul_backend::DynamoTable;
 use longhaul_engine::status::{Inventory, Resource};
+use longhaul_protocol::explain;
 
 use crate::failure::{Failure, Outcome};
 use crate::output::printable;
@@ -96,8 +97,6 @@ fn owner(resource: &Resource) -> String {
 }
 
 /// The service's own message, or else why it did not answer.
-pub fn cause(error: &(impl Error + ProvideErrorMetadata)) -> String {
-    let chain = std::iter::successors(Some(error as &dyn Error), |&error| error.source());
-    let causes = || chain.map(ToString::to_string).collect::<Vec<_>>().join(": ");
-    error.message().map_or_else(causes, str::to_owned)
+pub fn cause(error: &(impl Error + ProvideErrorMetadata + 'static)) -> String {
+    error.message().map_or_else(|| explain(error), str::to_owned)
 }

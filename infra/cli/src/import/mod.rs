@@ -17,9 +17,10 @@ use serde_json::{Map, Value, json};
 
 use self::properties::Converted;
 use self::report::Report;
+use self::secrets::Secrets;
 use crate::failure::{Failure, Outcome};
 use crate::state_file::{self, Options};
-use crate::{input, output};
+use crate::{input, output, schema};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,7 +30,7 @@ pub struct Args {
     /// Import only this resource or module of the state. May be repeated
     #[arg(long, value_name = "ADDRESS", conflicts_with = "id")]
     only: Vec<String>,
-    /// The type of a live resource to import, such as Custom::ComputeInstance
+    /// The type of a live resource to import, or part of its name, such as instance
     #[arg(long = "type", id = "type", value_name = "TYPE", requires = "id")]
     type_name: Option<String>,
     /// The live resource's id
@@ -44,10 +45,10 @@ struct Adoption<'a> {
     kind: &'a Kind,
     logical_id: String,
     converted: Converted,
+    /// Its passwords and keys, and the texts that the state marks as sensitive.
+    secrets: Vec<String>,
     /// `None` for a live resource.
     origin: Option<&'a Object<'a>>,
-    /// Texts that the state marks as sensitive.
-    sensitive: Vec<String>,
     /// The value of each attribute that the state knows.
     outputs: Vec<(&'static str, String)>,
 }
@@ -56,33 +57,43 @@ pub async fn run(args: Args, json: bool) -> Outcome {
     let kinds = kinds(&args).await;
     let mut report = Report::default();
     let Some(path) = &args.state else {
-        return print(vec![live(&kinds, &args, &mut report).await?], report, json);
+        return print(vec![live(&kinds, &args, &mut report).await?], Vec::new(), report, json);
     };
     let text = input::read_text(path, state_file::LIMIT_IN_MIB)?;
-    let mut objects = state_file::parse(&text)?.objects;
+    let objects = state_file::parse(&text)?.objects;
     if let Some(unknown) =
         args.only.iter().find(|only| !objects.iter().any(|object| is_within(object, only)))
     {
         return Err(Failure::new(format!("the state has nothing at {unknown}")));
     }
-    objects.retain(|object| {
-        args.only.is_empty() || args.only.iter().any(|only| is_within(object, only))
+    let (mut chosen, others): (Vec<_>, Vec<_>) = objects.into_iter().partition(|object| {
+        let is_asked_for =
+            args.only.is_empty() || args.only.iter().any(|only| is_within(object, only));
+        is_asked_for
+            && obstacle(&kinds, object).map(|why| report.skip(&object.address, why)).is_none()
     });
-    objects.retain(|object| {
-        obstacle(&kinds, object).map(|why| report.skip(&object.address, why)).is_none()
-    });
-    state_file::migrate(&mut objects, &args.options).await?;
+    state_file::migrate(&mut chosen, &args.options).await?;
 
+    // What is not imported may still hold a secret that was copied into what is.
+    let mut other_secrets = Vec::new();
+    for object in &others {
+        let attributes = object.attributes().unwrap_or_default();
+        other_secrets.extend(secrets::of(object, &attributes, find(&kinds, &object.resource_type)));
+    }
     let mut adoptions = Vec::new();
-    for object in &objects {
+    for object in &chosen {
         let Some(kind) = find(&kinds, &object.resource_type) else { continue };
         let attributes = object.attributes().map_err(Failure::new)?;
+        let secrets = secrets::of(object, &attributes, Some(kind));
         match from_state(kind, object, attributes, &args.options) {
-            Ok(adoption) => adoptions.push(adoption),
-            Err(why) => report.skip(&object.address, why),
+            Ok(adoption) => adoptions.push(Adoption { secrets, ..adoption }),
+            Err(why) => {
+                report.skip(&object.address, why);
+                other_secrets.extend(secrets);
+            }
         }
     }
-    print(adoptions, report, json)
+    print(adoptions, other_secrets, report, json)
 }
 
 async fn kinds(args: &Args) -> Kinds {
@@ -122,7 +133,6 @@ fn from_state<'a>(
     mut attributes: Map<String, Value>,
     options: &Options,
 ) -> Result<Adoption<'a>, String> {
-    let sensitive = object.sensitive_texts(&attributes);
     kind.adjust_terraform(&mut attributes);
     attributes.retain(|name, value| name != "deletion_policy" || value != "DELETE");
     let outputs = references::outputs(kind, &attributes);
@@ -139,7 +149,7 @@ fn from_state<'a>(
         logical_id: names::logical_id(kind, &object.address),
         converted,
         origin: Some(object),
-        sensitive,
+        secrets: Vec::new(),
         outputs,
     })
 }
@@ -147,8 +157,7 @@ fn from_state<'a>(
 async fn live<'a>(kinds: &'a Kinds, args: &Args, report: &mut Report) -> Outcome<Adoption<'a>> {
     let (type_name, id) =
         (args.type_name.as_deref().unwrap_or_default(), args.id.as_deref().unwrap_or_default());
-    let kind =
-        find(kinds, type_name).map_or_else(|| kinds.find(type_name), Ok).map_err(Failure::new)?;
+    let kind = schema::find(kinds, type_name)?;
     // An id may leave out what --project and --zone say.
     let id = match (id.split('/').count(), &args.options.project, &args.options.zone) {
         (1, Some(project), Some(zone)) => kind.parse_id(&format!("{project}/{zone}/{id}")),
@@ -174,18 +183,25 @@ async fn live<'a>(kinds: &'a Kinds, args: &Args, report: &mut Report) -> Outcome
         logical_id,
         converted,
         origin: None,
-        sensitive: Vec::new(),
+        secrets: Vec::new(),
         outputs: Vec::new(),
     })
 }
 
-fn print(mut adoptions: Vec<Adoption<'_>>, mut report: Report, json: bool) -> Outcome {
+fn print(
+    mut adoptions: Vec<Adoption<'_>>,
+    other_secrets: Vec<String>,
+    mut report: Report,
+    json: bool,
+) -> Outcome {
     if adoptions.is_empty() {
         report.print();
         return Err(Failure::new("there is nothing to import"));
     }
     adoptions.sort_by(|one, other| one.logical_id.cmp(&other.logical_id));
-    let template = template::assemble(adoptions, &mut report)?;
+    let own_secrets = adoptions.iter().flat_map(|adoption| &adoption.secrets).cloned();
+    let secrets = Secrets::new(own_secrets.chain(other_secrets));
+    let template = template::assemble(adoptions, &secrets, &mut report)?;
     if json {
         return output::json(&report.with_template(template));
     }

@@ -12,8 +12,6 @@ const OUTPUT_REASON: &str = "is an output";
 pub(super) struct Converted {
     /// Secrets are still in them.
     pub values: Value,
-    /// The values of its secret properties.
-    pub secrets: Vec<String>,
     pub physical_id: Option<String>,
     /// What is set, and yet not among the values.
     pub left_out: Vec<Problem>,
@@ -25,11 +23,6 @@ pub(super) fn convert(kind: &Kind, attributes: Map<String, Value>) -> Result<Con
     let inputs = block(&kind.schema().root, attributes, &Path::default(), &mut left_out);
     let (reading, unreadable) = kind.schema().read_leniently(&inputs);
     let mut values = reading.values;
-    let secrets = reading
-        .secrets
-        .iter()
-        .filter_map(|path| path.get(&values)?.as_str().map(str::to_owned))
-        .collect();
     kind.tidy_import(&mut values);
     drop_empty_blocks(&kind.schema().root, &mut values);
 
@@ -47,7 +40,7 @@ pub(super) fn convert(kind: &Kind, attributes: Map<String, Value>) -> Result<Con
         _ => return Err(format!("it has no {name}")),
     };
     left_out.extend(unreadable);
-    Ok(Converted { physical_id: kind.physical_id(&given, "").ok(), values, secrets, left_out })
+    Ok(Converted { physical_id: kind.physical_id(&given, "").ok(), values, left_out })
 }
 
 pub(super) fn is_empty(value: &Value) -> bool {

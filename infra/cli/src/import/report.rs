@@ -3,15 +3,13 @@
 use std::collections::{BTreeMap, HashMap};
 
 use longhaul_engine::Problem;
-use longhaul_stack::limits::{MAX_FILE_MIB, MAX_RESOURCES};
+use longhaul_stack::limits::{MAX_FILE_MIB, MAX_PARAMETERS, MAX_RESOURCES};
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::output::{count, printable, progress};
 
 const NAMES_SHOWN: usize = 5;
-/// CloudFormation's limit for one template.
-const MAX_PARAMETERS: usize = 200;
 
 #[derive(Default, Serialize)]
 pub(super) struct Report {

@@ -1,15 +1,15 @@
 //! Puts the resources into a template, with a parameter in place of each secret.
 
-use longhaul_engine::Path;
+use longhaul_engine::{Path, Problem};
+use longhaul_stack::limits::MAX_PARAMETER_BYTES;
 use serde_json::{Map, Value, json};
 
 use super::names::pascal_case;
 use super::references::{self, Replacements};
 use super::secrets::Secrets;
 use super::{Adoption, Report};
+use crate::SERVICE_TOKEN_EXPORT;
 use crate::failure::{Failure, Outcome};
-
-const SERVICE_TOKEN_EXPORT: &str = "longhaul-ServiceToken";
 
 struct Writer<'a> {
     logical_id: &'a str,
@@ -17,14 +17,17 @@ struct Writer<'a> {
     all_secrets: &'a Secrets,
     replacements: &'a Replacements,
     parameters: &'a mut Map<String, Value>,
+    left_out: Vec<Problem>,
 }
 
-pub(super) fn assemble(adoptions: Vec<Adoption<'_>>, report: &mut Report) -> Outcome<Value> {
+pub(super) fn assemble(
+    adoptions: Vec<Adoption<'_>>,
+    all_secrets: &Secrets,
+    report: &mut Report,
+) -> Outcome<Value> {
     let (mut parameters, mut resources) = (Map::new(), Map::new());
-    let all_secrets =
-        &Secrets::new(adoptions.iter().flat_map(|adoption| &adoption.converted.secrets));
     let replacements = references::find(&adoptions);
-    for (Adoption { kind, logical_id, converted, origin, sensitive, .. }, replacements) in
+    for (Adoption { kind, logical_id, converted, origin, secrets, .. }, replacements) in
         adoptions.into_iter().zip(&replacements)
     {
         let address = origin.map(|object| object.address.as_str());
@@ -40,15 +43,16 @@ pub(super) fn assemble(adoptions: Vec<Adoption<'_>>, report: &mut Report) -> Out
         properties.insert("Adopt".into(), true.into());
         let mut writer = Writer {
             logical_id: &logical_id,
-            own_secrets: &[converted.secrets, sensitive].concat(),
+            own_secrets: &secrets,
             all_secrets,
             replacements,
             parameters: &mut parameters,
+            left_out: converted.left_out,
         };
-        if let Value::Object(written) = writer.write(converted.values, &Path::default()) {
+        if let Some(Value::Object(written)) = writer.write(converted.values, &Path::default()) {
             properties.extend(written);
         }
-        report.import(&logical_id, address, converted.left_out);
+        report.import(&logical_id, address, writer.left_out);
         let resource =
             [("Type", kind.profile().type_name.into()), ("Properties", Value::Object(properties))];
         resources.insert(logical_id, Value::from_iter(resource));
@@ -63,22 +67,20 @@ pub(super) fn assemble(adoptions: Vec<Adoption<'_>>, report: &mut Report) -> Out
 }
 
 impl Writer<'_> {
-    fn write(&mut self, value: Value, path: &Path) -> Value {
-        match value {
-            Value::String(text) if self.is_secret(&text) => self.parameter(path),
+    fn write(&mut self, value: Value, path: &Path) -> Option<Value> {
+        Some(match value {
+            Value::String(text) if self.is_secret(&text) => self.parameter(&text, path)?,
             Value::String(text) => {
                 self.replacements.get(&text).cloned().unwrap_or(Value::String(text))
             }
-            Value::Array(items) => items
-                .into_iter()
-                .enumerate()
-                .map(|(index, item)| self.write(item, &path.join(index)))
+            Value::Array(items) => (items.into_iter().enumerate())
+                .filter_map(|(index, item)| self.write(item, &path.join(index)))
                 .collect(),
             Value::Object(entries) => {
                 let looks_like_a_function = entries.keys().any(|key| is_special(key));
-                let written = entries.into_iter().map(|(key, value)| {
-                    let value = self.write(value, &path.join(&key));
-                    (key, value)
+                let written = entries.into_iter().filter_map(|(key, value)| {
+                    let value = self.write(value, &path.join(&key))?;
+                    Some((key, value))
                 });
                 if looks_like_a_function {
                     written.map(|(key, value)| json!({ "Key": key, "Value": value })).collect()
@@ -87,7 +89,7 @@ impl Writer<'_> {
                 }
             }
             scalar => scalar,
-        }
+        })
     }
 
     fn is_secret(&self, text: &str) -> bool {
@@ -98,7 +100,12 @@ impl Writer<'_> {
         is_own || self.all_secrets.are_in(text)
     }
 
-    fn parameter(&mut self, path: &Path) -> Value {
+    fn parameter(&mut self, text: &str, path: &Path) -> Option<Value> {
+        if text.len() > MAX_PARAMETER_BYTES {
+            let why = "holds a secret, and is too long for a parameter";
+            self.left_out.push(Problem::new(path.clone(), why));
+            return None;
+        }
         let mut name = format!("{}{}", self.logical_id, pascal_case(&path.to_string()));
         while self.parameters.contains_key(&name) {
             name.push('X');
@@ -109,7 +116,7 @@ impl Writer<'_> {
             name.clone(),
             json!({ "Type": "String", "NoEcho": true, "Description": description }),
         );
-        json!({ "Ref": name })
+        Some(json!({ "Ref": name }))
     }
 }
 

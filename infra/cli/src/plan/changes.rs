@@ -1,15 +1,15 @@
-use longhaul_engine::{Difference, Given, Kind, Kinds, OnDelete, Path, Plan, Power};
-use longhaul_protocol::properties::Shape;
+use std::collections::HashMap;
+
+use longhaul_engine::{Difference, Effect, Kind, Kinds, OnDelete, Path, Plan, Power, Unset};
 use longhaul_stack::{Node, Policy, Resource, Template};
 use serde::Serialize;
-use serde_json::Value;
 
+use super::side::{Side, UNKNOWN, overlap};
 use crate::manner::Manner;
-use crate::mask::{MASKED, Mask};
+use crate::mask::Mask;
 use crate::output;
-use crate::source::{Fitted, fit};
 
-const UNKNOWN: &str = "(known at deployment)";
+const KEPT: &str = "(kept)";
 
 #[derive(Serialize)]
 pub struct ResourcePlan {
@@ -56,73 +56,50 @@ pub struct CallPlan {
     pub typical_seconds: u64,
 }
 
-/// A resource's properties in one template.
-struct Side<'a> {
-    resource: &'a Resource,
-    fitted: Fitted<'a>,
-    given: Given,
-}
-
 /// Longhaul's resources in the new template's order, then those that it drops.
 pub fn between(old: &Template, new: &Template, kinds: &Kinds, mask: &Mask) -> Vec<ResourcePlan> {
-    let dropped = old.resources.iter().filter(|(id, _)| !new.resources.contains_key(*id));
-    let mut plans = Vec::new();
-    for (id, resource) in new.resources.iter().chain(dropped) {
+    let dropped = old.resources.keys().filter(|id| !new.resources.contains_key(*id));
+    let ids: Vec<_> = new.creation_order().into_iter().chain(dropped.clone().cloned()).collect();
+    let (mut plans, mut replaced) = (HashMap::new(), Vec::new());
+    // What one resource's plan replaces changes the properties of those that come after it.
+    for id in &ids {
         let (before, after) = (old.resources.get(id), new.resources.get(id));
-        let kind =
-            before.into_iter().chain([resource]).find_map(|one| kinds.get(&one.resource_type));
+        let kind = before.into_iter().chain(after).find_map(|one| kinds.get(&one.resource_type));
         let Some(kind) = kind else { continue };
-        let mut plan = ResourcePlan {
-            logical_id: id.clone(),
+        let mut plan = ResourcePlan::new(id, kind);
+        let properties = new.properties_after_replacing(id, &replaced);
+        match (before, after) {
+            (Some(before), Some(after)) => {
+                if plan.is_allowed(before, after) {
+                    let old = Side::of(kind, &before.properties);
+                    plan.update(kind, &old, &Side::of(kind, &properties), mask);
+                    plan.warn_of_surroundings(before, after, &replaced);
+                }
+            }
+            (Some(before), None) => plan.remove(before, &Side::of(kind, &before.properties)),
+            (None, _) => plan.add(&Side::of(kind, &properties)),
+        }
+        replaced.extend((plan.step == Step::Replace).then(|| id.clone()));
+        plans.insert(id.clone(), plan);
+    }
+    let mut plans: Vec<_> =
+        new.resources.keys().chain(dropped).filter_map(|id| plans.remove(id)).collect();
+    warn_of_renames(&mut plans);
+    plans
+}
+
+impl ResourcePlan {
+    fn new(logical_id: &str, kind: &Kind) -> Self {
+        Self {
+            logical_id: logical_id.to_owned(),
             resource_type: kind.profile().type_name,
             step: Step::Keep,
             fields: Vec::new(),
             calls: Vec::new(),
             warnings: Vec::new(),
-        };
-        match (before, after) {
-            (Some(before), Some(after)) => match forbidden_change(before, after) {
-                Some(why) => plan.refuse(why),
-                None => plan.update(kind, &Side::of(kind, before), &Side::of(kind, after), mask),
-            },
-            (Some(before), None) => plan.remove(&Side::of(kind, before)),
-            (None, _) => plan.add(&Side::of(kind, resource)),
-        }
-        plans.push(plan);
-    }
-    warn_of_renames(&mut plans);
-    warn_of_replaced_dependencies(&mut plans, new);
-    plans
-}
-
-impl<'a> Side<'a> {
-    fn of(kind: &'a Kind, resource: &'a Resource) -> Self {
-        let fitted = fit(kind, &resource.properties);
-        Self { resource, given: fitted.given(kind), fitted }
-    }
-
-    fn show(&self, path: &Path, value: Option<&Value>, mask: &Mask) -> String {
-        let places = &self.fitted.places;
-        let mut inside = places.0.iter().filter(|place| place.path.is_within(path));
-        let is_secret = places
-            .nearest(path)
-            .is_some_and(|place| place.path == *path && matches!(place.shape, Some(Shape::Secret)));
-        if is_secret || inside.any(|place| place.node.secret) {
-            MASKED.to_owned()
-        } else if places.holds_unknown(path) {
-            UNKNOWN.to_owned()
-        } else {
-            mask.show(&output::value(value))
         }
     }
 
-    fn written(&self, path: &Path) -> Option<Value> {
-        let place = self.fitted.places.nearest(path).filter(|place| place.path == *path)?;
-        Some(place.node.to_json())
-    }
-}
-
-impl ResourcePlan {
     fn add(&mut self, new: &Side<'_>) {
         let policy = new.given.properties.policy();
         self.step = if policy.adopt { Step::Adopt } else { Step::Create };
@@ -131,16 +108,16 @@ impl ResourcePlan {
         }
     }
 
-    fn remove(&mut self, old: &Side<'_>) {
+    fn remove(&mut self, resource: &Resource, old: &Side<'_>) {
         let policy = old.given.properties.policy();
         let releases = policy.on_delete.map_or(policy.adopt, |choice| choice == OnDelete::Retain);
         self.step = Step::Retain;
-        if old.resource.deletion_policy != Policy::Delete {
-            self.warnings.push("DeletionPolicy keeps it, with its ownership mark still on.".into());
+        if resource.deletion_policy != Policy::Delete {
+            self.warn("DeletionPolicy keeps it, with its ownership mark still on.");
         } else if !releases && policy.deletion_protection {
-            let warning =
-                "DeletionProtection refuses the delete, and CloudFormation then abandons it.";
-            self.warnings.push(warning.into());
+            self.warn(
+                "DeletionProtection refuses the delete, and CloudFormation then abandons it.",
+            );
         } else if !releases {
             self.step = Step::Delete;
         }
@@ -148,34 +125,53 @@ impl ResourcePlan {
 
     fn refuse(&mut self, why: &str) {
         self.step = Step::Refuse;
-        self.warnings.push(why.to_owned());
+        self.warn(why);
+    }
+
+    fn warn(&mut self, warning: &str) {
+        if !self.warnings.iter().any(|given| given == warning) {
+            self.warnings.push(warning.to_owned());
+        }
+    }
+
+    /// Whether CloudFormation would send the update at all.
+    fn is_allowed(&mut self, old: &Resource, new: &Resource) -> bool {
+        let [old_token, new_token] = [old, new].map(|one| one.properties.get("ServiceToken"));
+        let changes_token = old_token.map(Node::fingerprint) != new_token.map(Node::fingerprint);
+        let is_known = [old_token, new_token].iter().all(|one| one.is_some_and(|one| !one.unknown));
+        if old.resource_type != new.resource_type {
+            self.refuse("CloudFormation does not allow a resource's Type to change.");
+        } else if changes_token && is_known {
+            self.refuse("CloudFormation does not allow a resource's ServiceToken to change.");
+        } else if changes_token {
+            self.warn(
+                "CloudFormation refuses this unless the new ServiceToken has the old one's value.",
+            );
+        }
+        self.step != Step::Refuse
     }
 
     fn update(&mut self, kind: &Kind, old: &Side<'_>, new: &Side<'_>, mask: &Mask) {
-        let Plan { local, calls, replacing, refusals, .. } = kind.plan(&old.given, &new.given);
+        let unsure = old.unsure_places(new);
+        let unseen: Vec<_> =
+            unsure.iter().filter(|path| old.value(path) == new.value(path)).collect();
+        let Plan { local, calls, replacing, refusals, .. } =
+            kind.plan(&old.given_without(kind, &unseen), &new.given);
         let modified = calls.iter().flat_map(|planned| &planned.differences);
         let differences: Vec<&Difference> =
             replacing.iter().chain(modified).chain(&local).collect();
         let mut paths: Vec<&Path> = differences.iter().map(|difference| &difference.path).collect();
-        // Two different placeholders may have been fitted to the same value.
-        let unknown = old.fitted.places.unknown().chain(new.fitted.places.unknown());
-        let unsure =
-            unknown.map(|place| &place.path).filter(|path| old.written(path) != new.written(path));
-        for path in refusals.iter().map(|problem| &problem.path).chain(unsure) {
-            if !paths.iter().any(|listed| path.is_within(listed) || listed.is_within(path)) {
+        for path in refusals.iter().map(|problem| &problem.path).chain(&unsure) {
+            if !paths.iter().any(|listed| overlap(listed, path)) {
                 paths.push(path);
             }
         }
-        for path in paths {
-            let difference = differences.iter().find(|difference| difference.path == *path);
-            let (before, after) = match difference {
+        for &path in &paths {
+            let (before, after) = match differences.iter().find(|one| one.path == *path) {
                 Some(difference) => (difference.actual.as_ref(), difference.wanted.as_ref()),
-                None => {
-                    (path.get(&old.given.properties.values), path.get(&new.given.properties.values))
-                }
+                None => (old.value(path), new.value(path)),
             };
-            let refusal =
-                refusals.iter().find(|one| one.path.is_within(path) || path.is_within(&one.path));
+            let refusal = refusals.iter().find(|one| overlap(&one.path, path));
             let manner = kind.field(path).map_or(Manner::NoCall, |(_, effect)| effect.into());
             self.fields.push(FieldChange {
                 path: mask.show(&path.to_string()),
@@ -186,8 +182,12 @@ impl ResourcePlan {
             });
         }
         if self.fields.iter().any(|field| field.old == UNKNOWN || field.new == UNKNOWN) {
-            let warning = "A value that is known only at deployment is taken to have changed; the calls may differ.";
-            self.warnings.push(warning.into());
+            self.warn("A value that is known only at deployment is taken to have changed; the calls may differ.");
+        }
+        for path in kind.leaves(&old.given.properties.values) {
+            if new.value(&path).is_none() && !paths.iter().any(|listed| overlap(listed, &path)) {
+                self.list_removal(kind, &path, old, mask);
+            }
         }
         self.step = match self.fields.iter().map(|field| field.effect).max() {
             None => Step::Keep,
@@ -212,18 +212,38 @@ impl ResourcePlan {
         });
         self.calls = calls.collect();
     }
-}
 
-fn forbidden_change(old: &Resource, new: &Resource) -> Option<&'static str> {
-    let token = |resource: &Resource| {
-        resource.properties.get("ServiceToken").filter(|token| !token.unknown).map(Node::to_json)
-    };
-    if old.resource_type != new.resource_type {
-        Some("CloudFormation does not allow a resource's Type to change.")
-    } else if token(old).zip(token(new)).is_some_and(|(old, new)| old != new) {
-        Some("CloudFormation does not allow a resource's ServiceToken to change.")
-    } else {
-        None
+    /// A removal that the engine makes no call for, which the author may not expect.
+    fn list_removal(&mut self, kind: &Kind, path: &Path, old: &Side<'_>, mask: &Mask) {
+        let rule = kind.field(path).filter(|(field, _)| field.unset == Unset::Keep);
+        let Some((_, effect)) = rule else { return };
+        let is_kept =
+            !matches!(effect, Effect::Local) && !old.given.properties.secrets.contains(path);
+        if is_kept && matches!(effect, Effect::Modify(_)) {
+            self.warn(
+                "If an update added what is kept here, it goes back to its value before that.",
+            );
+        }
+        self.fields.push(FieldChange {
+            path: mask.show(&path.to_string()),
+            old: old.show(path, old.value(path), mask),
+            new: if is_kept { KEPT.into() } else { output::value(None) },
+            effect: Manner::NoCall,
+            reason: String::new(),
+        });
+    }
+
+    /// What bears on an update from outside the resource's properties.
+    fn warn_of_surroundings(&mut self, old: &Resource, new: &Resource, replaced: &[String]) {
+        if self.step == Step::Replace && new.update_replace_policy == Policy::Retain {
+            self.warn("UpdateReplacePolicy keeps the old one, with its ownership mark still on.");
+        }
+        if old.undecided != new.undecided {
+            self.warn("Its Condition changes and is taken to hold; if not, it is created or deleted. Give --parameter to see.");
+        }
+        for id in replaced.iter().filter(|id| new.dependencies.contains(*id)) {
+            self.warn(&format!("{id} is replaced, so any value taken from it changes too."));
+        }
     }
 }
 
@@ -241,22 +261,5 @@ fn warn_of_renames(plans: &mut [ResourcePlan]) {
                  rename is a create and a delete: no data moves, and a fixed name would collide."
             ));
         }
-    }
-}
-
-fn warn_of_replaced_dependencies(plans: &mut [ResourcePlan], new: &Template) {
-    let replaced: Vec<String> = plans
-        .iter()
-        .filter(|plan| plan.step == Step::Replace)
-        .map(|plan| plan.logical_id.clone())
-        .collect();
-    for plan in plans {
-        let dependencies =
-            new.resources.get(&plan.logical_id).map(|resource| &resource.dependencies);
-        let affected =
-            replaced.iter().filter(|id| dependencies.is_some_and(|all| all.contains(*id)));
-        plan.warnings.extend(
-            affected.map(|id| format!("{id} is replaced, so any value taken from it changes too.")),
-        );
     }
 }

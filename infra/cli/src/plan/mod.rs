@@ -2,6 +2,7 @@
 
 mod changes;
 mod render;
+mod side;
 
 use std::path::PathBuf;
 

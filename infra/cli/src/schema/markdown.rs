@@ -8,7 +8,10 @@ use crate::output::duration;
 
 const LEGEND: &str = "\"On change\" says how an update makes the change: *in place* or *disruptive* (by the \
 named call), by *replacing* the resource, with *no call*, or not at all (*refused*). Names may be \
-written in any case, with or without underscores.";
+written in any case, with or without underscores.\n\n\
+\"If removed\" says what an update does when the property, or an entry of a map, is no longer given. If an \
+update added it, it goes back instead to any value that it had before. Removing part of a list is a change \
+to the list.";
 
 pub fn page(kind: &Kind) -> String {
     let profile = kind.profile();
@@ -55,19 +58,19 @@ fn properties(rows: &[Row<'_>], parent: &Path) -> String {
             }
             None => code(&property.name),
         };
-        let required = if property.required { ", required" } else { "" };
         let aliases: Vec<String> = property.aliases.iter().map(|alias| code(alias)).collect();
         let aliases =
             (!aliases.is_empty()).then(|| format!("Also written {}.", aliases.join(" or ")));
         let sentences = [Some(property.description.clone()), constraint(&property.shape), aliases];
         [
             name,
-            format!("{}{required}", rows::type_name(&property.shape)),
+            row.type_name(),
             row.effect.map_or_else(|| "by field".to_owned(), on_change),
+            cell(&row.if_removed),
             cell(sentences.into_iter().flatten().collect::<Vec<_>>().join(" ").trim()),
         ]
     });
-    table(["Property", "Type", "On change", "Meaning"], lines)
+    table(["Property", "Type", "On change", "If removed", "Meaning"], lines)
 }
 
 fn on_change(effect: Effect<usize>) -> String {

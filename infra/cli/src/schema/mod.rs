@@ -34,7 +34,7 @@ pub fn run(args: &Args, kinds: &Kinds, json: bool) -> Outcome {
         (Some(kind), _) if json => output::json(&editor::properties(kind)),
         (Some(kind), _) if args.markdown => output::result(markdown::page(kind)),
         (Some(kind), _) => output::result(describe(kind)),
-        (None, Some(folder)) => save(kinds, folder),
+        (None, Some(folder)) => save(kinds, folder, json),
         (None, None) => list(kinds, json),
     }
 }
@@ -48,13 +48,13 @@ pub fn find<'a>(kinds: &'a Kinds, text: &str) -> Outcome<&'a Kind> {
         .iter()
         .filter(|kind| names(kind).iter().any(|name| name.contains(&fold(text))))
         .collect();
-    match matching[..] {
-        [kind] => Ok(kind),
-        _ => {
-            let types: Vec<_> = kinds.0.iter().map(|kind| kind.profile().type_name).collect();
-            Err(Failure::new(format!("{text} does not name one of {}", types.join(", "))))
-        }
-    }
+    let (fault, choices) = match matching[..] {
+        [kind] => return Ok(kind),
+        [] => ("is not a type; the types are", kinds.0.iter().collect()),
+        _ => ("could be any of", matching),
+    };
+    let types: Vec<_> = choices.iter().map(|kind| kind.profile().type_name).collect();
+    Err(Failure::new(format!("{text:?} {fault} {}", types.join(", "))))
 }
 
 /// Such as `RedshiftCluster`.
@@ -83,13 +83,13 @@ fn list(kinds: &Kinds, json: bool) -> Outcome {
 
 fn describe(kind: &Kind) -> String {
     let profile = kind.profile();
-    let mut properties = vec![headings(["Property", "Type", "On change", "Meaning"])];
+    let mut properties = vec![headings(["Property", "Type", "On change", "If removed", "Meaning"])];
     properties.extend(rows::of(kind).iter().map(|row| {
-        let required = if row.property.required { ", required" } else { "" };
         [
             format!("{}{}", "  ".repeat(row.depth), row.property.name),
-            format!("{}{required}", rows::type_name(&row.property.shape)),
+            row.type_name(),
             row.effect.map(|effect| Manner::from(effect).painted()).unwrap_or_default(),
+            row.if_removed.clone(),
             row.property.description.replace('\n', " "),
         ]
     }));
@@ -103,7 +103,8 @@ fn describe(kind: &Kind) -> String {
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
 }
 
-fn save(kinds: &Kinds, folder: &Path) -> Outcome {
+fn save(kinds: &Kinds, folder: &Path, json: bool) -> Outcome {
+    let mut written = Vec::new();
     let files = kinds.0.iter().map(|kind| (editor::file_name(kind), editor::properties(kind)));
     for (name, schema) in
         files.chain([("template.schema.json".to_owned(), editor::template(kinds))])
@@ -111,7 +112,7 @@ fn save(kinds: &Kinds, folder: &Path) -> Outcome {
         let path = folder.join(name);
         (fs::create_dir_all(folder).and_then(|()| fs::write(&path, format!("{schema:#}\n"))))
             .map_err(|error| Failure::new(format!("{}: {error}", path.display())))?;
-        output::progress(format!("wrote {}", output::printable(&path.display().to_string())));
+        written.push(output::printable(&path.display().to_string()));
     }
-    Ok(())
+    if json { output::json(&json!({"files": written})) } else { output::result(written.join("\n")) }
 }

@@ -4,11 +4,12 @@ use longhaul_engine::{Kind, Kinds, Problem};
 use longhaul_protocol::cloudformation::{RequestType, StackRequest};
 use longhaul_protocol::eventbridge::Command;
 use longhaul_protocol::properties::{SecretReference, Shape};
-use longhaul_stack::{Flaw, Node, Template};
+use longhaul_stack::{Flaw, Node, Template, placeholder};
 
 use super::events::{BusEvent, Event, field, scheduled};
 use super::fitting::{Fitted, fit};
 use super::{MAX_ERRORS, Purpose};
+use crate::SERVICE_TOKEN_EXPORT;
 use crate::mask::Mask;
 
 /// A custom type this close to one of Longhaul's is a slip, and not somebody else's type.
@@ -34,9 +35,11 @@ impl<'a> Checker<'a> {
 
     pub fn template(&mut self, template: &Template) {
         template.parameters().values().for_each(|value| self.mask.add_no_echo(value));
+        let usual_token = placeholder::word(SERVICE_TOKEN_EXPORT);
         let tokens: Vec<_> = (template.resources.values())
             .filter(|resource| self.kinds.get(&resource.resource_type).is_some())
             .filter_map(|resource| resource.properties.get("ServiceToken")?.text())
+            .chain([usual_token.as_str()])
             .collect();
         for (logical_id, resource) in &template.resources {
             self.mask.add_no_echo(&resource.properties);

@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use longhaul_protocol::eventbridge::InboundEvent;
 use longhaul_protocol::properties::same_name;
 use longhaul_stack::{Flaw, Node, Position, Resource};
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 const MAX_EVENTS: usize = 1000;
@@ -57,6 +58,13 @@ pub fn scheduled(resource: &Resource) -> Option<Result<BusEvent, Flaw>> {
         .then(|| BusEvent::read(target, Some(detail_type), Some(input)))
 }
 
+/// EventBridge takes only JSON there, where the reader of files would also take YAML.
+fn embedded_json(text: &str) -> Result<Node, String> {
+    serde_json::from_str::<IgnoredAny>(text)
+        .map_err(|error| format!("the JSON is not valid: {error}"))?;
+    Node::parse(text).map_err(|flaw| flaw.message)
+}
+
 /// A map's value under a name in any case, with or without hyphens and underscores.
 pub fn field<'a>(map: &'a Node, name: &str) -> Option<&'a Node> {
     let found = map.entries().find(|(key, _)| same_name(&key.replace('-', ""), name));
@@ -94,11 +102,9 @@ impl BusEvent {
         let detail_type = detail_type.ok_or_else(|| lacks("detail-type"))?;
         let detail = detail.ok_or_else(|| lacks("detail"))?;
         let detail = match detail.text() {
-            Some(text) => {
-                (Node::parse(text).map(|parsed| parsed.placed_at(detail.at))).map_err(|flaw| {
-                    Flaw::new(detail.at, format!("inside the detail, {}", flaw.message))
-                })?
-            }
+            Some(text) => embedded_json(text)
+                .map_err(|why| Flaw::new(detail.at, format!("inside the detail, {why}")))?
+                .placed_at(detail.at),
             None => detail.clone(),
         };
         if detail.map().is_none() {

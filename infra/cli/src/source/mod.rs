@@ -71,6 +71,10 @@ impl Parameters {
 
     pub fn load(&self, files: &[PathBuf], kinds: &Kinds, purpose: Purpose) -> Outcome<Vec<Source>> {
         let parameters = self.values()?;
+        // The AWS CLI takes several after one option. Naming the "file" could show a password.
+        if files.iter().any(|file| file.to_string_lossy().contains('=') && !file.exists()) {
+            return Err(Failure::Usage("each KEY=VALUE needs its own --parameter".into()));
+        }
         let (require_parameters, serial) = match purpose {
             Purpose::Rehearse { serial } => (true, serial),
             Purpose::Validate | Purpose::Plan => (false, 0),

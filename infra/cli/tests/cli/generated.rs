@@ -42,5 +42,10 @@ fn a_type_is_found_by_part_of_its_name_and_shows_how_each_field_changes() {
     let described = folder.run(&["schema", "aws_redshift_cluster"]).exits(0);
     let row = |name: &str| described.out.lines().find(|line| line.starts_with(name)).unwrap();
     assert!(row("NumberOfNodes ").contains("disruptive") && row("DBName ").contains("replace"));
-    folder.run(&["schema", "cluster"]).exits(1).complains("does not name one of Custom::");
+    assert!(row("DBName ").contains("kept") && row("Tags ").contains("cleared"));
+    assert!(row("NumberOfNodes ").contains("set to its default"));
+    assert!(!row("MasterUserPassword ").contains("kept"));
+    assert!(row("AutomatedSnapshotRetentionPeriod ").contains("set to 1"));
+    folder.run(&["schema", "cluster"]).exits(1).complains("could be any of").hides("Instance");
+    folder.run(&["schema", "bucket"]).exits(1).complains("is not a type; the types are Custom::");
 }

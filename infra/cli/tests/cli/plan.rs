@@ -68,6 +68,9 @@ fn a_changed_secret_is_listed_but_not_shown() {
         .exits(0)
         .shows(&["MasterUserPassword", "**** -> ****"])
         .hides("Hunter2");
+    plan(&with("Hunter2Old"), &cluster(&[]), &[])
+        .shows(&["ManageMasterPassword", "**** -> (unset)"])
+        .hides("Hunter2");
 }
 
 #[test]
@@ -78,4 +81,81 @@ fn a_changed_import_counts_as_a_change_and_the_same_import_does_not() {
     };
     assert_eq!(fields("small", "small"), json!([]));
     assert_eq!(fields("small", "large")[0]["new"], "(known at deployment)");
+}
+
+#[test]
+fn a_replacement_changes_what_is_taken_from_it_as_it_does_in_a_rehearsal() {
+    let stack = |user: &str, consent: bool| {
+        let spark = format!(
+            "Resources:
+  Spark:
+    Type: Custom::DataprocCluster
+    Properties:
+      ServiceToken: token
+      Region: europe-west4
+      AllowReplacement: {consent}
+      ClusterConfig: {{GceClusterConfig: {{Metadata: {{host: !Sub '${{Warehouse.Endpoint}}/x'}}}}}}
+"
+        );
+        cluster(&[&format!("MasterUsername: {user}"), "AllowReplacement: true"])
+            .replace("Resources:\n", &spark)
+    };
+    let folder = Folder::new().with("old", stack("one", false)).with("new", stack("two", false));
+    folder.run(&["rehearse", "old", "new"]).exits(1).complains("Spark: ClusterConfig");
+    folder.run(&["plan", "old", "new"]).exits(1).shows(&[
+        "Spark (Custom::DataprocCluster): refused",
+        "Metadata.host",
+        "AllowReplacement",
+        "1 to replace, 1 refused",
+    ]);
+    plan(&stack("one", true), &stack("two", true), &[]).exits(0).shows(&["2 to replace"]);
+}
+
+#[test]
+fn a_change_behind_a_parameter_without_a_value_is_not_missed() {
+    let staged = |mapping: &str, line: &str| {
+        format!(
+            "Parameters: {{Stage: {{Type: String}}}}
+Conditions: {{IsProd: !Equals [!Ref Stage, prod]}}
+Mappings: {{Stages: {{prod: {mapping}}}}}
+{}",
+            cluster(&[line])
+        )
+    };
+    let chosen = |name: &str| staged("{}", &format!("DBName: !If [IsProd, {name}, dev]"));
+    plan(&chosen("one"), &chosen("one"), &[]).exits(0).shows(&["1 unchanged"]);
+    plan(&chosen("one"), &chosen("two"), &[]).exits(1).shows(&["DBName", "AllowReplacement"]);
+    plan(&chosen("one"), &chosen("two"), &["-p", "Stage=test"]).exits(0).shows(&["1 unchanged"]);
+
+    let mapped = |mapping| staged(mapping, "DBName: !FindInMap [Stages, !Ref Stage, Name]");
+    let old = mapped("{Name: one, Other: a}");
+    plan(&old, &mapped("{Name: one, Other: b}"), &[]).exits(0).shows(&["1 unchanged"]);
+    plan(&old, &mapped("{Name: two, Other: a}"), &[]).exits(1).shows(&["refused", "DBName"]);
+
+    plan(&old, &format!("{old}    Condition: IsProd\n"), &[]).shows(&["Its Condition changes"]);
+    let maybe_kept = format!("{old}    DeletionPolicy: !If [IsProd, Delete, Retain]\n");
+    plan(&maybe_kept, "Resources: {A: {Type: T}}", &[]).shows(&["1 to delete"]);
+}
+
+#[test]
+fn a_removed_property_is_listed_even_if_it_keeps_its_value() {
+    plan(&cluster(&["DBName: one", "OnDelete: Retain"]), &cluster(&[]), &[]).exits(0).shows(&[
+        "no call",
+        "DBName",
+        "one -> (kept)",
+        "OnDelete",
+        "Retain -> (unset)",
+    ]);
+}
+
+#[test]
+fn a_retained_predecessor_and_another_service_token_are_warned_of() {
+    let old = cluster(&["DBName: one"]);
+    let new = cluster(&["DBName: two", "AllowReplacement: true"]);
+    plan(&old, &format!("{new}    UpdateReplacePolicy: Retain\n"), &[])
+        .shows(&["keeps the old one"]);
+    plan(&old, &old.replace(": token", ": other"), &[]).exits(1).shows(&["ServiceToken to change"]);
+    plan(&old, &old.replace(": token", ": !ImportValue token"), &[])
+        .exits(0)
+        .shows(&["unless the new ServiceToken"]);
 }

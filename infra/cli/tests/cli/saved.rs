@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::{Folder, Run, cluster};
 
-fn savings(text: &str) -> [Vec<u8>; 3] {
+pub fn savings(text: &str) -> [Vec<u8>; 3] {
     let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
     let utf16 = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
     [windows.into(), utf16, format!("\n\n{text}\n\n").into()]

@@ -200,6 +200,44 @@ fn secrets_and_sensitive_values_become_parameters() {
 }
 
 #[test]
+fn a_secret_is_hidden_even_if_the_resource_that_shows_it_to_be_one_is_not_imported() {
+    let mut generated = resource(
+        "password",
+        json!([{
+            "attributes": { "result": "generated-1" },
+            "sensitive_attributes": [[{ "type": "get_attr", "value": "result" }]],
+        }]),
+    );
+    generated["type"] = "random_password".into();
+    let mut invalid =
+        resource("depot", json!([{ "attributes": { "master_password": "Hunter2Hunter2" } }]));
+    invalid["type"] = "aws_redshift_cluster".into();
+    let metadata = json!({ "a": "x=generated-1", "b": "é Hunter2Hunter2", "role": "shown" });
+    let long = format!("{}generated-1", "#".repeat(4096));
+    let till = instance("till", json!({ "metadata": metadata, "metadata_startup_script": long }));
+    let folder = state(&[generated, invalid, till]);
+    for only in [&[][..], &["--only", "google_compute_instance.till"]] {
+        (folder.run(&[&["import", "state"], only].concat()).exits(0))
+            .hides("generated-1")
+            .hides("Hunter2")
+            .shows(&["Ref: TillComputeInstanceMetadataA", "role: shown"])
+            .complains("MetadataStartupScript: holds a secret, and is too long for a parameter");
+    }
+}
+
+#[test]
+fn a_state_that_powershell_saved_is_read_like_any_other() {
+    let clean =
+        format!("{:#}", json!({ "version": 4, "resources": [instance("till", json!({}))] }));
+    for command in ["migrate", "import"] {
+        let run = |saved: &[u8]| Folder::new().with("state", saved).run(&[command, "state"]);
+        for saved in crate::saved::savings(&clean) {
+            assert_eq!(run(&saved).exits(0).out.trim(), run(clean.as_bytes()).out.trim());
+        }
+    }
+}
+
+#[test]
 fn users_text_stays_text() {
     let texts = [
         "no",

@@ -74,6 +74,9 @@ fn a_slip_in_a_type_is_an_error_and_another_providers_type_is_not() {
         .exits(1)
         .complains("did you mean Custom::RedshiftCluster?");
     validate(&typed("Custom::Certificate")).exits(0).shows(&["0 Longhaul resources"]);
+    validate(&typed("Custom::Redshift").replace(": token", ": !ImportValue longhaul-ServiceToken"))
+        .exits(1)
+        .complains("did you mean Custom::RedshiftCluster?");
 }
 
 #[test]
@@ -102,6 +105,7 @@ fn the_event_that_a_schedule_sends_is_checked() {
         Input: '{\"Key\": \"a\", \"Action\": \"Nap\"}'";
     validate(schedule).exits(1).complains("t.yaml:7:9: error: Action: must be one of");
     validate(&schedule.replace("Nap", "Pause")).exits(0);
+    validate(&schedule.replace("Nap\"", "Pause\",")).exits(1).complains("the JSON is not valid");
 }
 
 #[test]
@@ -121,6 +125,10 @@ fn a_mistake_on_the_command_line_exits_with_2_and_repeats_no_value() {
     let folder = Folder::new().with("t.yaml", cluster(&[]));
     folder.run(&["validate"]).exits(2);
     folder.run(&["validate", "t.yaml", "--parameter", "Hunter2"]).exits(2).hides("Hunter2");
+    folder
+        .run(&["validate", "t.yaml", "-p", "Size=2", "Password=Hunter2"])
+        .exits(2)
+        .hides("Hunter2");
     folder
         .run(&["validate", "t.yaml", "--parameter", "Size=2"])
         .exits(1)

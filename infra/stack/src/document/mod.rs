@@ -2,6 +2,8 @@
 
 mod parse;
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
@@ -17,6 +19,8 @@ pub struct Node {
     pub unknown: bool,
     /// It was made from a `NoEcho` value.
     pub secret: bool,
+    /// A digest of what else its real value rests on, such as the branch that was not taken.
+    pub(crate) basis: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -30,7 +34,7 @@ pub enum Content {
 
 impl Node {
     pub fn new(at: Position, content: Content) -> Self {
-        Self { at, content, unknown: false, secret: false }
+        Self { at, content, unknown: false, secret: false, basis: 0 }
     }
 
     pub(crate) fn from_text(at: Position, text: impl Into<String>) -> Self {
@@ -121,6 +125,15 @@ impl Node {
             .collect()
     }
 
+    /// The same for two values only if a deployment would make them the same.
+    pub fn fingerprint(&self) -> u64 {
+        let items: Option<Vec<u64>> =
+            self.list().map(|items| items.iter().map(Self::fingerprint).collect());
+        let entries = self.entries().filter(|(_, value)| value.unknown || !value.is_null());
+        let entries = entries.map(|(key, value)| digest((key, value.fingerprint())));
+        digest((self.basis, self.text(), items, entries.fold(0, u64::wrapping_add)))
+    }
+
     /// How many values, and how many bytes of text, a copy takes.
     pub(crate) fn size(&self) -> (usize, usize) {
         self.walk().fold((0, 0), |(values, bytes), node| {
@@ -136,4 +149,8 @@ impl Node {
     fn children(&self) -> impl Iterator<Item = &Node> {
         self.list().into_iter().flatten().chain(self.entries().map(|(_, value)| value))
     }
+}
+
+pub(crate) fn digest(parts: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(parts)
 }

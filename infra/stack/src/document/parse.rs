@@ -22,7 +22,7 @@ impl Node {
         let separators = text.bytes().filter(|byte| b",:[{".contains(byte)).count();
         (Budget::default().spend(separators, 0))
             .map_err(|limit| Flaw::new(Position::START, format!("the file passes {limit}")))?;
-        let text = join_surrogates(text.trim_start_matches('\u{feff}'));
+        let text = join_surrogates(text);
         let mut builder = Builder {
             parser: Parser::new_from_str(&text),
             anchors: HashMap::new(),

@@ -1,4 +1,4 @@
-use super::{Evaluated, Evaluator, arguments, derived, text};
+use super::{Evaluated, Evaluator, arguments, derived, resting_on, text};
 use crate::{Content, Flaw, Node};
 
 impl Evaluator<'_> {
@@ -15,6 +15,21 @@ impl Evaluator<'_> {
         enabled.then_some(result)
     }
 
+    /// The fingerprint of a declaration's `Condition`, if only a deployment can decide it.
+    pub fn undecided(&mut self, declaration: &Node) -> Option<u64> {
+        let decision = self.condition(declaration.get("Condition")?);
+        decision.unknown.then(|| decision.fingerprint())
+    }
+
+    /// CloudFormation checks a condition even if nothing uses it.
+    pub fn decide_all(&mut self) {
+        for (name, written) in self.scope.section("Conditions") {
+            if !self.conditions.contains_key(name) && !self.gave_up {
+                self.decide(name, written);
+            }
+        }
+    }
+
     pub(super) fn is_enabled(&mut self, declaration: &Node) -> bool {
         declaration.get("Condition").is_none_or(|name| {
             let decision = self.condition(name);
@@ -23,7 +38,11 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn condition(&mut self, name: &Node) -> Node {
-        let (at, key) = (name.at, name.text().unwrap_or_default());
+        let at = name.at;
+        let Some(key) = name.text() else {
+            self.report_always(Flaw::new(at, "a condition's name is needed here"));
+            return Node::placeholder(at, "false");
+        };
         let scope = self.scope;
         let written = scope.root.get("Conditions").and_then(|section| section.get(key));
         let flaw = match (self.conditions.get(key), written) {
@@ -45,13 +64,15 @@ impl Evaluator<'_> {
         let decision = self.condition(name);
         let (taken, left) =
             if holds(&decision) { (if_true, if_false) } else { (if_false, if_true) };
-        if self.deployed.is_none() {
-            let was_dormant = std::mem::replace(&mut self.dormant, true);
-            self.evaluate(left);
-            self.dormant = was_dormant;
-        }
+        let was_dormant = std::mem::replace(&mut self.dormant, true);
+        let left = self.deployed.is_none().then(|| self.evaluate(left));
+        self.dormant = was_dormant;
         let value = self.evaluate(taken);
-        Ok(Node { unknown: value.unknown || decision.unknown, ..value })
+        Ok(if decision.unknown {
+            resting_on(value.clone(), left.iter().chain([&decision, &value]))
+        } else {
+            value
+        })
     }
 
     pub(super) fn logic(&mut self, function: &str, argument: &Node) -> Evaluated {
@@ -71,7 +92,9 @@ impl Evaluator<'_> {
                 return Err(Flaw::new(argument.at, message));
             }
         };
-        Ok(derived(argument.at, Content::Text(result.to_string()), &operands))
+        let result = derived(argument.at, Content::Text(result.to_string()), &operands);
+        let name = Node::from_text(argument.at, function);
+        Ok(if result.unknown { resting_on(result, operands.iter().chain([&name])) } else { result })
     }
 
     fn decide(&mut self, name: &str, written: &Node) -> Node {
@@ -83,10 +106,7 @@ impl Evaluator<'_> {
             self.report(Flaw::new(written.at, format!("condition {name} must be true or false")));
         }
         (self.in_condition, self.dormant) = outer;
-        let decision = Node {
-            unknown: value.unknown,
-            ..Node::from_text(written.at, holds(&value).to_string())
-        };
+        let decision = derived(written.at, Content::Text(holds(&value).to_string()), [&value]);
         self.conditions.insert(name.to_owned(), Some(decision.clone()));
         decision
     }

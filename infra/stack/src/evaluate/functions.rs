@@ -1,24 +1,30 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use super::{Evaluated, Evaluator, arguments, derived, text};
+use super::{Evaluated, Evaluator, arguments, derived, is_macro, resting_on, text};
+use crate::flaw::closest;
 use crate::{Content, Flaw, Node, Position, placeholder};
 
-const FUNCTIONS: [&str; 14] = [
+/// For suggestions. All but `Ref` take the prefix `Fn::`.
+const FUNCTIONS: [&str; 18] = [
     "Ref",
-    "Fn::Base64",
-    "Fn::Cidr",
-    "Fn::Equals",
-    "Fn::FindInMap",
-    "Fn::GetAZs",
-    "Fn::GetAtt",
-    "Fn::If",
-    "Fn::ImportValue",
-    "Fn::Join",
-    "Fn::Length",
-    "Fn::Select",
-    "Fn::Split",
-    "Fn::Sub",
+    "And",
+    "Base64",
+    "Cidr",
+    "Equals",
+    "FindInMap",
+    "GetAZs",
+    "GetAtt",
+    "If",
+    "ImportValue",
+    "Join",
+    "Length",
+    "Not",
+    "Or",
+    "Select",
+    "Split",
+    "Sub",
+    "ToJsonString",
 ];
 
 impl Evaluator<'_> {
@@ -32,8 +38,10 @@ impl Evaluator<'_> {
             }
             "Fn::GetAtt" => self.get_attribute(argument),
             "Fn::Sub" => self.substitute(argument),
-            "Fn::Transform" => Ok(Node::placeholder(at, "transformed")),
-            _ if function.starts_with("Fn::ForEach") => Ok(Node::placeholder(at, "looped")),
+            _ if is_macro(function) => {
+                self.spend(at, argument.size())?;
+                Ok(resting_on(Node::from_text(at, "transformed"), [argument]))
+            }
             _ => {
                 let argument = self.evaluate(argument);
                 self.apply(function, &argument)
@@ -56,17 +64,21 @@ impl Evaluator<'_> {
             "Fn::ToJsonString" => made(argument.to_json().to_string()),
             "Fn::ImportValue" | "Fn::GetStackOutput" => {
                 let name = argument.text().map_or(argument.to_json().to_string(), str::to_owned);
-                Node::placeholder(at, placeholder::word(&name))
+                Node {
+                    basis: made(String::new()).basis,
+                    ..Node::placeholder(at, placeholder::word(&name))
+                }
             }
             "Fn::GetAZs" => {
                 let given = argument.text().filter(|region| !region.is_empty());
                 let region = given.unwrap_or(&self.scope.environment.region);
                 unknown_list(at, ["a", "b", "c"].map(|zone| format!("{region}{zone}")))
             }
-            "Fn::Cidr" => unknown_list(at, [0, 1, 2].map(|index| format!("10.0.{index}.0/24"))),
-            _ => {
-                return Err(Flaw::unknown(at, function, "an intrinsic function", FUNCTIONS));
+            "Fn::Cidr" => {
+                let blocks = [0, 1, 2].map(|index| format!("10.0.{index}.0/24"));
+                resting_on(unknown_list(at, blocks), [argument])
             }
+            _ => return Err(Flaw::new(at, not_a_function(function))),
         };
         self.spend(at, node.size())?;
         Ok(node)
@@ -99,16 +111,30 @@ impl Evaluator<'_> {
         let (keys, options) = (argument.list().and_then(|items| items.split_at_checked(3)))
             .ok_or_else(|| Flaw::new(argument.at, USAGE))?;
         let names = keys.iter().map(|key| text(key, USAGE)).collect::<Result<Vec<_>, _>>()?;
-        if keys.iter().any(|key| key.unknown) {
-            return Ok(Node::placeholder(argument.at, placeholder::word(&names.concat())));
+        // Where a key is known only at deployment, any entry may be the one.
+        let mut found = Vec::from_iter(self.scope.root.get("Mappings"));
+        for (key, name) in keys.iter().zip(&names) {
+            found = match key.unknown {
+                true => found.into_iter().flat_map(Node::entries).map(|(_, value)| value).collect(),
+                false => found.into_iter().filter_map(|map| map.get(name)).collect(),
+            };
+            self.spend(argument.at, (found.len(), 0))?;
         }
-        let mappings = self.scope.root.get("Mappings");
-        let found = mappings.and_then(|root| names.iter().try_fold(root, |map, key| map.get(key)));
         let default = options.first().and_then(|options| options.map()?.get("DefaultValue"));
-        let shown =
-            keys.iter().zip(&names).map(|(key, name)| if key.secret { "****" } else { name });
-        let missing = || format!("Mappings has no {}", shown.collect::<Vec<_>>().join("."));
-        self.copy(argument.at, found.or(default).ok_or_else(|| Flaw::new(argument.at, missing()))?)
+        let Some(first) = found.first().copied().or(default) else {
+            let shown = keys.iter().zip(names).map(|(key, name)| match key {
+                Node { secret: true, .. } | Node { unknown: true, .. } => "*",
+                _ => name,
+            });
+            let path = shown.collect::<Vec<_>>().join(".");
+            return Err(Flaw::new(argument.at, format!("Mappings has no {path}")));
+        };
+        if !keys.iter().any(|key| key.unknown) {
+            return self.copy(argument.at, first);
+        }
+        found.iter().try_for_each(|value| self.spend(argument.at, value.size()))?;
+        let word = Node::from_text(argument.at, placeholder::word(&names.concat()));
+        Ok(resting_on(word, found.into_iter().chain([argument])))
     }
 
     fn substitute(&mut self, argument: &Node) -> Evaluated {
@@ -125,7 +151,7 @@ impl Evaluator<'_> {
         self.spend(at, pattern.size())?;
         let mut pieces = text(&pattern, USAGE)?.split("${");
         let mut result = pieces.next().unwrap_or_default().to_owned();
-        let (mut unknown, mut secret) = (pattern.unknown, pattern.secret);
+        let mut values = Vec::new();
         for piece in pieces {
             let Some((name, rest)) = piece.split_once('}').filter(|_| !piece.starts_with('!'))
             else {
@@ -145,26 +171,36 @@ impl Evaluator<'_> {
             };
             self.spend(at, (1, filling.len()))?;
             result.extend([filling, rest]);
-            unknown |= value.unknown;
-            secret |= value.secret;
+            values.push(value);
         }
-        Ok(Node { at, content: Content::Text(result), unknown, secret })
+        Ok(derived(at, Content::Text(result), values.iter().chain([&pattern])))
     }
 }
 
 fn select(argument: &Node) -> Evaluated {
     const USAGE: &str = "Fn::Select takes an index and a list";
     let [index, items] = arguments(argument, USAGE)?;
-    let place = text(index, USAGE)?.trim();
-    let chosen = place.parse().ok().and_then(|place: usize| list(items, USAGE).ok()?.get(place));
-    let unknown = index.unknown || items.unknown;
-    match chosen {
-        Some(item) => Ok(Node { unknown: unknown || item.unknown, ..item.clone() }),
-        None if unknown => {
-            Ok(Node::placeholder(argument.at, placeholder::word(&argument.to_json().to_string())))
+    let place = text(index, USAGE)?.trim().parse::<usize>().ok();
+    match place.and_then(|place| list(items, USAGE).ok()?.get(place)) {
+        Some(item) if index.unknown || items.unknown => Ok(resting_on(item.clone(), [argument])),
+        Some(item) => Ok(item.clone()),
+        None if index.unknown || items.unknown => {
+            let word = placeholder::word(&argument.to_json().to_string());
+            Ok(resting_on(Node::from_text(argument.at, word), [argument]))
         }
+        None if place.is_none() || items.list().is_none() => Err(Flaw::new(argument.at, USAGE)),
         None => Err(Flaw::new(argument.at, "Fn::Select's index is outside its list")),
     }
+}
+
+/// The name is not repeated: YAML takes a password that starts with `!` for a function.
+fn not_a_function(name: &str) -> String {
+    let hint = match closest(name.trim_start_matches("Fn::"), FUNCTIONS) {
+        Some("Ref") => "did you mean Ref?".to_owned(),
+        Some(meant) => format!("did you mean Fn::{meant}?"),
+        None => "text that starts with ! needs quotes".to_owned(),
+    };
+    format!("this is not an intrinsic function; {hint}")
 }
 
 /// A placeholder may stand for a list.

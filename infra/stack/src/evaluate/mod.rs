@@ -8,10 +8,12 @@ use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexMap;
 
+use crate::document::digest;
 use crate::limits::{Budget, MAX_DEPTH};
 use crate::stack::Resources;
 use crate::{Content, Environment, Flaw, Node, Position, placeholder};
 
+pub(crate) const SAM_TRANSFORM: &str = "AWS::Serverless-2016-10-31";
 const MOST_FLAWS: usize = 100;
 /// Short tags add a level each, and conditions nest further by naming each other.
 const DEEPEST_EVALUATION: usize = 4 * MAX_DEPTH;
@@ -37,6 +39,8 @@ pub(crate) struct Evaluator<'a> {
     pub flaws: Vec<Flaw>,
     pub dependencies: BTreeSet<String>,
     pub attribute_uses: Vec<AttributeUse>,
+    /// Resources whose placeholders stand for a successor's values.
+    pub replaced: &'a [String],
     scope: &'a Scope,
     /// `None` before deployment, when every resource's values are placeholders.
     deployed: Option<&'a Resources>,
@@ -58,7 +62,7 @@ impl Scope {
     }
 
     pub fn resource(&self, logical_id: &str) -> Option<&Node> {
-        self.root.get("Resources")?.get(logical_id)
+        self.root.get("Resources")?.map()?.get(logical_id)
     }
 }
 
@@ -68,6 +72,7 @@ impl<'a> Evaluator<'a> {
             flaws: Vec::new(),
             dependencies: BTreeSet::new(),
             attribute_uses: Vec::new(),
+            replaced: &[],
             scope,
             deployed,
             conditions: HashMap::new(),
@@ -92,15 +97,26 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    /// A resource's `Properties`; null if it has none.
+    pub fn properties(&mut self, logical_id: &str) -> Node {
+        let declaration = self.scope.resource(logical_id);
+        match declaration.and_then(|declaration| declaration.get("Properties")) {
+            Some(written) => self.evaluate(written),
+            None => Node::new(declaration.unwrap_or(&self.scope.root).at, Content::Null),
+        }
+    }
+
     /// The outputs whose conditions hold.
     pub fn outputs(&mut self) -> Vec<(String, Node)> {
         let mut outputs = Vec::new();
         for (name, output) in self.scope.section("Outputs") {
-            let Some(written) = output.get("Value") else {
-                self.report(Flaw::new(output.at, "an output needs a Value"));
-                continue;
-            };
-            let value = self.if_enabled(output, |evaluator| evaluator.evaluate(written));
+            let Some(written) = output.get("Value") else { continue };
+            let value = self.if_enabled(output, |evaluator| {
+                if let Some(export) = output.get("Export") {
+                    evaluator.evaluate(export);
+                }
+                evaluator.evaluate(written)
+            });
             outputs.extend(value.map(|value| (name.to_owned(), value)));
         }
         outputs
@@ -129,9 +145,8 @@ impl<'a> Evaluator<'a> {
             Content::Null | Content::Text(_) => written.clone(),
             Content::List(items) => {
                 let mut items: Vec<Node> = items.iter().map(|item| self.evaluate(item)).collect();
-                let unknown = items.iter().any(|item| item.is_null() && item.unknown);
-                items.retain(|item| !item.is_null());
-                Node { unknown, ..Node::new(at, Content::List(items)) }
+                let left_out: Vec<Node> = items.extract_if(.., |item| item.is_null()).collect();
+                derived(at, Content::List(items), &left_out)
             }
             Content::Map(entries) => match entries.first() {
                 Some((name, argument)) if entries.len() == 1 && self.is_function(name) => {
@@ -146,13 +161,19 @@ impl<'a> Evaluator<'a> {
 
     fn map(&mut self, at: Position, written: &IndexMap<String, Node>) -> Evaluated {
         let mut entries = IndexMap::with_capacity(written.len());
-        for (key, value) in written.iter().filter(|(key, _)| !key.starts_with("Fn::")) {
+        let mut unexpanded = Vec::new();
+        for (key, value) in written {
             self.spend(at, (0, key.len()))?;
-            entries.insert(key.clone(), self.evaluate(value));
+            if is_macro(key) {
+                unexpanded.push(self.call(key, value)?);
+            } else if key.starts_with("Fn::") {
+                let rule = "a function must be the only key of its map; check the indentation";
+                self.report(Flaw::new(value.at, rule));
+            } else {
+                entries.insert(key.clone(), self.evaluate(value));
+            }
         }
-        // A macro or a loop beside other keys adds entries that cannot be seen from here.
-        let unknown = entries.len() < written.len();
-        Ok(Node { unknown, ..Node::new(at, Content::Map(Box::new(entries))) })
+        Ok(derived(at, Content::Map(Box::new(entries)), &unexpanded))
     }
 
     fn is_function(&self, key: &str) -> bool {
@@ -178,6 +199,11 @@ impl<'a> Evaluator<'a> {
         self.gave_up = true;
         flaw
     }
+}
+
+/// A key that stands for entries which only a transform can make.
+pub(crate) fn is_macro(key: &str) -> bool {
+    key == "Fn::Transform" || key.starts_with("Fn::ForEach::")
 }
 
 /// CloudFormation resolves these itself. References to secrets reach a custom resource unresolved.
@@ -206,8 +232,15 @@ fn derived<'n>(
     for source in sources.into_iter().flat_map(Node::walk) {
         node.unknown |= source.unknown;
         node.secret |= source.secret;
+        node.basis = node.basis.wrapping_add(source.basis);
     }
     node
+}
+
+/// A placeholder that says less than the values it was chosen from.
+fn resting_on<'n>(node: Node, sources: impl IntoIterator<Item = &'n Node>) -> Node {
+    let basis = digest(sources.into_iter().map(Node::fingerprint).collect::<Vec<_>>());
+    Node { unknown: true, basis, ..node }
 }
 
 fn arguments<'n, const N: usize>(argument: &'n Node, usage: &str) -> Result<&'n [Node; N], Flaw> {

@@ -1,9 +1,11 @@
-use super::{AttributeUse, Evaluated, Evaluator, text};
+use super::{AttributeUse, Evaluated, Evaluator, SAM_TRANSFORM, text};
 use crate::{Content, Flaw, Node, Position, placeholder};
 
 impl<'a> Evaluator<'a> {
     pub fn depend_on(&mut self, name: &Node) {
-        let logical_id = name.text().unwrap_or_default();
+        let Some(logical_id) = name.text() else {
+            return self.report_always(Flaw::new(name.at, "DependsOn takes only logical ids"));
+        };
         // CloudFormation ignores a `DependsOn` whose target a condition leaves out.
         if self.declaration(name.at, logical_id, "a resource of this template").is_some() {
             self.dependencies.insert(logical_id.to_owned());
@@ -68,6 +70,8 @@ impl<'a> Evaluator<'a> {
         let answer = deployed.and_then(|resource| Some((resource, resource.data.as_ref()?)));
         let environment = &self.scope.environment;
         let type_name = declaration.get("Type").and_then(Node::text).unwrap_or_default();
+        let basis = self.replaced.iter().any(|id| id == logical_id).into();
+        let stand_in = |text| Node { basis, ..Node::placeholder(at, text) };
         Ok(match (answer, attribute) {
             (Some((resource, _)), None) => Node::from_text(at, &resource.physical_id),
             (Some((resource, data)), Some(attribute)) => {
@@ -76,13 +80,10 @@ impl<'a> Evaluator<'a> {
                 let value = data.get(attribute).ok_or_else(missing)?;
                 Node { secret: resource.no_echo, ..Node::from_text(at, value) }
             }
-            (None, None) => {
-                Node::placeholder(at, placeholder::reference(environment, type_name, logical_id))
+            (None, None) => stand_in(placeholder::reference(environment, type_name, logical_id)),
+            (None, Some(attribute)) => {
+                stand_in(placeholder::attribute(environment, type_name, logical_id, attribute))
             }
-            (None, Some(attribute)) => Node::placeholder(
-                at,
-                placeholder::attribute(environment, type_name, logical_id, attribute),
-            ),
         })
     }
 
@@ -106,7 +107,7 @@ impl<'a> Evaluator<'a> {
             self.scope.root.get("Transform").into_iter().flat_map(Node::one_or_many);
         transforms.any(|transform| match transform.text() {
             Some("AWS::LanguageExtensions") => false,
-            Some("AWS::Serverless-2016-10-31") => {
+            Some(SAM_TRANSFORM) => {
                 logical_id.starts_with("Serverless")
                     || (logical_id.char_indices().take(255))
                         .any(|(end, _)| is_serverless(&logical_id[..end]))

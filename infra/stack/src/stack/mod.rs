@@ -148,8 +148,7 @@ impl<P: Provider> Stack<P> {
     async fn start(&mut self, template: &Template, id: &str) -> Result<bool, ()> {
         let declared = template.resources.get(id).ok_or(())?;
         let mut evaluator = Evaluator::new(&template.scope, Some(&self.resources));
-        let written = template.scope.resource(id).and_then(|resource| resource.get("Properties"));
-        let evaluated = evaluator.evaluate(written.unwrap_or(&declared.properties));
+        let evaluated = evaluator.properties(id);
         let flaw = evaluator.flaws.first().map(ToString::to_string);
         let old = self.resources.get(id).cloned();
         let new = Deployed {

@@ -33,16 +33,20 @@ impl Template {
         let mut evaluator = Evaluator::new(&scope, None);
         let mut resources = IndexMap::new();
         for (logical_id, declaration) in scope.section("Resources") {
-            let read = |evaluator: &mut Evaluator<'_>| Resource::read(declaration, evaluator);
+            let read =
+                |evaluator: &mut Evaluator<'_>| Resource::read(logical_id, declaration, evaluator);
             let resource = evaluator.if_enabled(declaration, read);
             resources.extend(resource.map(|resource| (logical_id.to_owned(), resource)));
         }
         evaluator.outputs();
+        evaluator.decide_all();
         let Evaluator { flaws: evaluation_flaws, attribute_uses, .. } = evaluator;
         flaws.extend(evaluation_flaws);
 
         let template = Self { resources, attribute_uses, scope };
         flaws.extend(template.cycle());
+        flaws.sort();
+        flaws.dedup();
         (template, flaws)
     }
 
@@ -54,6 +58,18 @@ impl Template {
     /// The type that a logical id is declared with, even if its condition does not hold.
     pub fn declared_type(&self, logical_id: &str) -> Option<&Node> {
         self.scope.resource(logical_id)?.get("Type")
+    }
+
+    /// The logical ids, each after those that it depends on.
+    pub fn creation_order(&self) -> Vec<String> {
+        self.order().run()
+    }
+
+    /// A resource's properties, in which every value taken from these others is a new one.
+    pub fn properties_after_replacing(&self, logical_id: &str, replaced: &[String]) -> Node {
+        let mut evaluator = Evaluator::new(&self.scope, None);
+        evaluator.replaced = replaced;
+        evaluator.properties(logical_id)
     }
 
     pub(crate) fn order(&self) -> Order {

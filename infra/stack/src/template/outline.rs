@@ -1,6 +1,7 @@
 //! The checks on a template's structure that need no evaluation.
 
-use crate::limits::MAX_RESOURCES;
+use crate::evaluate::{SAM_TRANSFORM, is_macro};
+use crate::limits::{MAX_OUTPUTS, MAX_PARAMETERS, MAX_RESOURCES};
 use crate::{Flaw, Node};
 
 const SECTIONS: [&str; 12] = [
@@ -31,24 +32,58 @@ const RESOURCE_KEYS: [&str; 12] = [
     "UpdateReplacePolicy",
     "Version",
 ];
-/// CloudFormation's own limits on the sections that are evaluated.
-const MOST_ENTRIES: [(&str, usize); 3] =
-    [("Resources", MAX_RESOURCES), ("Parameters", 200), ("Outputs", 200)];
+const PARAMETER_KEYS: [&str; 11] = [
+    "AllowedPattern",
+    "AllowedValues",
+    "ConstraintDescription",
+    "Default",
+    "Description",
+    "MaxLength",
+    "MaxValue",
+    "MinLength",
+    "MinValue",
+    "NoEcho",
+    "Type",
+];
+const OUTPUT_KEYS: [&str; 4] = ["Condition", "Description", "Export", "Value"];
+/// The sections of declarations: the most that each may have, and the keys of one.
+const DECLARATIONS: [(&str, usize, &[&str], &str); 3] = [
+    ("Resources", MAX_RESOURCES, &RESOURCE_KEYS, "a key of a resource"),
+    ("Parameters", MAX_PARAMETERS, &PARAMETER_KEYS, "a key of a parameter"),
+    ("Outputs", MAX_OUTPUTS, &OUTPUT_KEYS, "a key of an output"),
+];
 const LONGEST_LOGICAL_ID: usize = 255;
 
 /// An error is a flaw that makes the rest not worth reading.
 pub(super) fn check(root: &Node) -> Result<Vec<Flaw>, Flaw> {
-    for (name, most) in MOST_ENTRIES {
-        if let Some(section) = root.get(name).filter(|section| section.entries().count() > most) {
-            return Err(Flaw::new(
-                section.at,
-                format!("{name} passes the limit of {most} entries"),
-            ));
+    let entries = |section| root.get(section).into_iter().flat_map(Node::entries);
+    if let Some((_, made)) =
+        entries("Resources").chain(entries("Conditions")).find(|(name, _)| is_macro(name))
+    {
+        let message = "what Fn::ForEach or Fn::Transform makes here is not expanded; give the \
+            result of `aws cloudformation get-template --template-stage Processed`";
+        return Err(Flaw::new(made.at, message));
+    }
+    let mut flaws = section_flaws(root);
+    for (section, most, keys, what) in DECLARATIONS {
+        if let Some(full) = root.get(section).filter(|_| entries(section).count() > most) {
+            let message = format!("{section} passes the limit of {most} entries");
+            return Err(Flaw::new(full.at, message));
+        }
+        for (name, declaration) in entries(section).filter(|(name, _)| !is_macro(name)) {
+            let fault = fault(root, section, name, declaration);
+            flaws.extend(fault.map(|fault| Flaw::new(declaration.at, fault)));
+            flaws.extend(unknown_keys(declaration, keys, what));
         }
     }
+    Ok(flaws)
+}
+
+fn section_flaws(root: &Node) -> Vec<Flaw> {
     let mut flaws = Vec::new();
-    // A macro can give meaning to any section.
-    if root.get("Transform").is_none() {
+    // Any other macro can give meaning to any section.
+    let mut transforms = root.get("Transform").into_iter().flat_map(Node::one_or_many);
+    if transforms.all(|transform| transform.text() == Some(SAM_TRANSFORM)) {
         flaws.extend(unknown_keys(root, &SECTIONS, "a section of a template"));
     }
     for name in ["Parameters", "Mappings", "Conditions", "Outputs"] {
@@ -60,32 +95,25 @@ pub(super) fn check(root: &Node) -> Result<Vec<Flaw>, Flaw> {
         let at = resources.unwrap_or(root).at;
         flaws.push(Flaw::new(at, "a template needs a Resources map with at least one resource"));
     }
-    for (logical_id, resource) in resources.into_iter().flat_map(Node::entries) {
-        flaws.extend(fault(root, logical_id, resource).map(|fault| Flaw::new(resource.at, fault)));
-        flaws.extend(unknown_keys(resource, &RESOURCE_KEYS, "a key of a resource"));
-    }
-    Ok(flaws)
+    flaws
 }
 
-fn fault(root: &Node, logical_id: &str, resource: &Node) -> Option<&'static str> {
-    if logical_id.starts_with("Fn::") {
-        Some(
-            "resources made by Fn::ForEach or Fn::Transform are not expanded; give the processed template",
-        )
-    } else if !(1..=LONGEST_LOGICAL_ID).contains(&logical_id.len())
-        || !logical_id.bytes().all(|byte| byte.is_ascii_alphanumeric())
-    {
-        Some("a logical id must be 1 to 255 ASCII letters and digits")
-    } else if resource.get("Type").and_then(Node::text).is_none() {
-        Some("a resource needs a Type")
-    } else if root.get("Parameters").is_some_and(|section| section.get(logical_id).is_some()) {
-        Some("a parameter already has this name")
-    } else {
-        None
+fn fault(root: &Node, section: &str, name: &str, declaration: &Node) -> Option<&'static str> {
+    let is_logical_id = (1..=LONGEST_LOGICAL_ID).contains(&name.len())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    let is_parameter = root.get("Parameters").is_some_and(|all| all.get(name).is_some());
+    match section {
+        _ if !is_logical_id => Some("a logical id must be 1 to 255 ASCII letters and digits"),
+        "Resources" if declaration.get("Type").and_then(Node::text).is_none() => {
+            Some("a resource needs a Type")
+        }
+        "Resources" if is_parameter => Some("a parameter already has this name"),
+        "Outputs" if declaration.get("Value").is_none() => Some("an output needs a Value"),
+        _ => None,
     }
 }
 
 fn unknown_keys(map: &Node, known: &[&str], what: &str) -> impl Iterator<Item = Flaw> {
-    (map.entries().filter(|(key, _)| !known.contains(key)).take(known.len()))
+    (map.entries().filter(|(key, _)| !known.contains(key) && !is_macro(key)).take(known.len()))
         .map(|(key, value)| Flaw::unknown(value.at, key, what, known.iter().copied()))
 }

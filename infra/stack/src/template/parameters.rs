@@ -3,9 +3,9 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use regex_lite::RegexBuilder;
 
+use crate::limits::MAX_PARAMETER_BYTES;
 use crate::{Content, Environment, Flaw, Node, placeholder};
 
-const LONGEST_VALUE: usize = 4096;
 /// Matching costs the pattern's size times the text's, so both are bounded, the text over a whole
 /// template. What is beyond them is left for CloudFormation to check.
 const LARGEST_PATTERN_BYTES: usize = 32 << 10;
@@ -61,9 +61,13 @@ fn bind_one(
         )],
     };
     let fault = match known {
-        _ if declared.is_empty() => Some("needs a Type".to_owned()),
-        Some(text) if text.len() > LONGEST_VALUE => {
-            Some(format!("passes the limit of {LONGEST_VALUE} bytes"))
+        _ if !declared.contains("AWS::")
+            && !matches!(item_type.unwrap_or(declared), "String" | "Number") =>
+        {
+            Some("needs a Type such as String, Number or CommaDelimitedList".to_owned())
+        }
+        Some(text) if text.len() > MAX_PARAMETER_BYTES => {
+            Some(format!("passes the limit of {MAX_PARAMETER_BYTES} bytes"))
         }
         Some(_) => texts.iter().find_map(|text| {
             broken_constraint(declaration, item_type.unwrap_or(value_type), text, matched)
@@ -72,7 +76,8 @@ fn bind_one(
             .then(|| format!("has no default; give it with --parameter {name}=VALUE")),
     };
     let secret = setting("NoEcho").is_some_and(|flag| flag.eq_ignore_ascii_case("true"));
-    let node = |content| Node { at: declaration.at, content, unknown: known.is_none(), secret };
+    let node =
+        |content| Node { unknown: known.is_none(), secret, ..Node::new(declaration.at, content) };
     let mut items = texts.into_iter().map(|text| node(Content::Text(text)));
     let value = match item_type {
         Some(_) => node(Content::List(items.collect())),

@@ -3,9 +3,9 @@ use std::collections::BTreeSet;
 use longhaul_protocol::cloudformation::MAX_SERVICE_TIMEOUT;
 
 use crate::evaluate::Evaluator;
-use crate::{Content, Flaw, Node, Position};
+use crate::{Flaw, Node, Position};
 
-/// A resource whose condition holds.
+/// A resource whose condition may hold.
 #[derive(Clone, Debug)]
 pub struct Resource {
     pub at: Position,
@@ -14,6 +14,8 @@ pub struct Resource {
     pub properties: Node,
     /// From `DependsOn`, and from references.
     pub dependencies: BTreeSet<String>,
+    /// The fingerprint of its `Condition`, if only a deployment can decide that.
+    pub undecided: Option<u64>,
     pub deletion_policy: Policy,
     pub update_replace_policy: Policy,
 }
@@ -33,14 +35,15 @@ impl Policy {
 }
 
 impl Resource {
-    pub(super) fn read(declaration: &Node, evaluator: &mut Evaluator<'_>) -> Self {
+    pub(super) fn read(
+        logical_id: &str,
+        declaration: &Node,
+        evaluator: &mut Evaluator<'_>,
+    ) -> Self {
         let resource_type = declaration.get("Type").and_then(Node::text).unwrap_or_default();
         let is_custom = resource_type.starts_with("Custom::")
             || resource_type == "AWS::CloudFormation::CustomResource";
-        let properties = match declaration.get("Properties") {
-            Some(written) => evaluator.evaluate(written),
-            None => Node::new(declaration.at, Content::Null),
-        };
+        let properties = evaluator.properties(logical_id);
         if properties.map().is_none() && !properties.is_null() && !properties.unknown {
             evaluator.report(Flaw::new(properties.at, "Properties must be a map"));
         } else if let Some(flaw) = service_flaw(&properties).filter(|_| is_custom) {
@@ -53,6 +56,7 @@ impl Resource {
             at: declaration.at,
             resource_type: resource_type.to_owned(),
             properties,
+            undecided: evaluator.undecided(declaration),
             deletion_policy: policy(declaration, "DeletionPolicy", is_custom, evaluator),
             update_replace_policy: policy(declaration, "UpdateReplacePolicy", is_custom, evaluator),
             dependencies: std::mem::take(&mut evaluator.dependencies),
@@ -75,6 +79,8 @@ fn policy(declaration: &Node, key: &str, is_custom: bool, evaluator: &mut Evalua
     let Some(written) = declaration.get(key) else { return Policy::Delete };
     let value = evaluator.evaluate(written);
     let fault = match value.text() {
+        // Of the policies that it might be, this is the one to be warned of.
+        _ if value.unknown || value.is_null() => return Policy::Delete,
         Some("Retain") => return Policy::Retain,
         Some("RetainExceptOnCreate") if key == "DeletionPolicy" => {
             return Policy::RetainExceptOnCreate;
@@ -84,7 +90,6 @@ fn policy(declaration: &Node, key: &str, is_custom: bool, evaluator: &mut Evalua
              final snapshot of a Redshift cluster by default, unless SkipFinalSnapshot is true"
         ),
         Some("Delete" | "Snapshot") => return Policy::Delete,
-        _ if value.unknown || value.is_null() => return Policy::Delete,
         _ => format!("{key} must be Delete or Retain"),
     };
     evaluator.report(Flaw::new(written.at, fault));

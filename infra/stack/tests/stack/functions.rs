@@ -90,3 +90,21 @@ fn whatever_is_made_from_a_no_echo_value_is_secret() {
         assert!(evaluate(expression).secret, "{expression}");
     }
 }
+
+#[test]
+fn placeholders_have_the_same_fingerprint_only_if_their_real_values_must_be_the_same() {
+    for (one, other) in [
+        ("!If [Unsure, a, b]", "!If [Unsure, c, b]"),
+        ("[!If [Unsure, a, !Ref AWS::NoValue]]", "[!If [Unsure, c, !Ref AWS::NoValue]]"),
+        ("!Sub ['${x}', {x: !If [Unsure, a, b]}]", "!Sub ['${x}', {x: !If [Unsure, c, b]}]"),
+        ("!Join ['', [!If [Unsure, a, b]]]", "!Join ['', [!If [Unsure, c, b]]]"),
+        ("!Select [0, !Cidr [10.1.0.0/16, 3, 8]]", "!Select [0, !Cidr [10.2.0.0/16, 3, 8]]"),
+        ("{a: b, 'Fn::Transform': {Name: x}}", "{a: b, 'Fn::Transform': {Name: z}}"),
+    ] {
+        assert_eq!(evaluate(one).to_json(), evaluate(other).to_json());
+        assert_eq!(evaluate(one).fingerprint(), evaluate(one).fingerprint());
+        assert_ne!(evaluate(one).fingerprint(), evaluate(other).fingerprint(), "{one}");
+    }
+    let [joined, filled] = ["!Join ['-', [a, !Ref Open]]", "!Sub 'a-${Open}'"].map(evaluate);
+    assert_eq!(joined.fingerprint(), filled.fingerprint());
+}

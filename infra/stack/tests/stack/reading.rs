@@ -31,9 +31,9 @@ fn a_merge_yields_to_the_maps_own_keys_and_to_earlier_merges() {
 }
 
 #[test]
-fn a_byte_order_mark_and_crlf_change_neither_values_nor_positions() {
+fn crlf_changes_neither_values_nor_positions() {
     let clean = "a:\n  b: |\n    one\n    two\n  c: é\n";
-    let saved = Node::parse(&format!("\u{feff}{}", clean.replace('\n', "\r\n"))).unwrap();
+    let saved = Node::parse(&clean.replace('\n', "\r\n")).unwrap();
     assert_eq!(saved.to_json(), json_of(clean));
     assert_eq!(saved.get("a").unwrap().get("c").unwrap().at, Position { line: 5, column: 3 });
 }
@@ -85,7 +85,7 @@ fn every_flaw_is_found_in_one_reading() {
         "9: ServiceTimeout must be 1 to 3600 seconds",
         "10: Missing is not a condition",
         "10: Unused is not a parameter or resource",
-        "11: Fn::Joyn is not an intrinsic function; did you mean Fn::Join?",
+        "11: this is not an intrinsic function; did you mean Fn::Join?",
         "12: a custom resource needs a ServiceToken",
     ];
     assert_eq!(found.len(), expected.len(), "{found:#?}");
@@ -157,4 +157,63 @@ Resources:
   Job: {Type: 'AWS::Serverless::Function'}
   A: {Type: T, Properties: {Role: !GetAtt JobRole.Arn, Typo: !Ref Other}}";
     assert_eq!(flaws(text), ["4: Other is not a parameter or resource of this template"]);
+}
+
+#[test]
+fn a_slip_outside_the_resources_is_found_too() {
+    let found = flaws(
+        "Transform: AWS::Serverless-2016-10-31
+Output: {}
+Parameters:
+  Password: {Type: String, Noecho: true}
+  Size: {Type: Integer}
+  node_type: {Type: String}
+Conditions: {Unused: !Equals [!Ref Stage, prod]}
+Resources: {A: {Type: T}}
+Outputs:
+  Host: {Value: a, Exports: {Name: a}}
+  Port: {Value: a, Export: {Name: !Sub '${Prefix}-port'}}",
+    );
+    let expected = [
+        "2: Output is not a section of a template; did you mean Outputs?",
+        "4: Noecho is not a key of a parameter; did you mean NoEcho?",
+        "5: parameter Size needs a Type such as String, Number or CommaDelimitedList",
+        "6: a logical id must be 1 to 255 ASCII letters and digits",
+        "7: Stage is not a parameter or resource of this template",
+        "10: Exports is not a key of an output; did you mean Export?",
+        "11: Prefix is not a parameter or resource of this template",
+    ];
+    assert_eq!(found, expected);
+}
+
+#[test]
+fn a_misused_function_is_explained_without_what_may_be_a_password() {
+    for (value, expected) in [
+        (
+            "!Hunter2Hunter2",
+            "this is not an intrinsic function; text that starts with ! needs quotes",
+        ),
+        ("!ref A", "this is not an intrinsic function; did you mean Ref?"),
+        (
+            "{'Fn::Sub': a, b: c}",
+            "a function must be the only key of its map; check the indentation",
+        ),
+        ("!Select [0, abc]", "Fn::Select takes an index and a list"),
+        ("!If [[a], b, c]", "a condition's name is needed here"),
+        ("!FindInMap [Sizes, !ImportValue stage, Nodes]", "Mappings has no Sizes.*.Nodes"),
+    ] {
+        let text = format!("Resources:\n  A:\n    Type: T\n    Properties:\n      X: {value}\n");
+        assert_eq!(flaws(&text), [format!("5: {expected}")]);
+    }
+}
+
+#[test]
+fn a_loop_may_make_outputs_and_is_the_only_flaw_if_it_makes_resources() {
+    let start = "Transform: AWS::LanguageExtensions\nResources:\n  A: {Type: T}\n";
+    template(&format!(
+        "{start}Outputs: {{'Fn::ForEach::All': [N, [B], {{'${{N}}': {{Value: a}}}}]}}"
+    ));
+    let looped = "  Fn::ForEach::All: [N, [B], {'${N}': {Type: T}}]\nOutputs: {O: {Value: !Ref B}}";
+    let found = flaws(&format!("{start}{looped}"));
+    assert!(found.len() == 1 && found[0].starts_with("4: what Fn::ForEach"), "{found:?}");
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::object::{Stored, Version};
@@ -13,6 +14,7 @@ use crate::Error;
 struct File<'a> {
     #[serde(borrow)]
     modules: Option<Vec<Module<'a>>>,
+    backend: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -45,7 +47,7 @@ struct Instance<'a> {
 }
 
 pub(super) fn objects(text: &str) -> Result<Vec<Object<'_>>, Error> {
-    let File { modules } = serde_json::from_str(text)?;
+    let File { modules, backend } = serde_json::from_str(text)?;
     let mut objects = Vec::new();
     for module in modules.ok_or(Error::Foreign("it has no modules"))? {
         let below_root = module.path.iter().skip(1);
@@ -84,6 +86,10 @@ pub(super) fn objects(text: &str) -> Result<Vec<Object<'_>>, Error> {
                 }),
             );
         }
+    }
+    // `terraform init` writes such a file, under the same name as a state.
+    if objects.is_empty() && backend.is_some() {
+        return Err(Error::Foreign("it only says where the state is kept"));
     }
     Ok(objects)
 }

@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 
 pub use object::{Object, Standing};
 
-use crate::{Error, MAX_STATE_BYTES};
+use crate::Error;
 
 pub struct State<'a> {
     /// Every instance of every resource and data source, in the file's order.
@@ -31,10 +31,6 @@ type Edit<'a> = (&'a RawValue, String);
 
 impl<'a> State<'a> {
     pub fn parse(text: &'a str) -> Result<Self, Error> {
-        if text.len() > MAX_STATE_BYTES {
-            return Err(Error::TooLarge);
-        }
-        let text = text.trim_start_matches('\u{feff}');
         let Header { version, serial } = serde_json::from_str(text)?;
         let objects = match version.and_then(|version| version.get().parse().ok()) {
             None => return Err(Error::Foreign("it has no format version")),

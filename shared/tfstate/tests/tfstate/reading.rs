@@ -48,8 +48,8 @@ fn format_3_is_printed_back_with_only_instances_and_the_serial_changed() {
 }
 
 #[test]
-fn a_byte_order_mark_and_crlf_change_nothing() {
-    let saved = format!("\u{feff}{}", FORMAT_3.replace('\n', "\r\n"));
+fn crlf_changes_nothing() {
+    let saved = FORMAT_3.replace('\n', "\r\n");
     assert_eq!(Cloud::default().migrate_text(&saved), Cloud::default().migrate_text(FORMAT_3));
 }
 
@@ -112,6 +112,8 @@ fn what_is_not_a_readable_state_is_refused_with_the_reason() {
     assert!(refusal(r#"{"format_version": "1.0", "values": {}}"#).contains("terraform state pull"));
     assert!(refusal(r#"{"version": 3, "packages": {}}"#).contains("it has no modules"));
     assert!(refusal(r#"{"version": 4}"#).contains("it has no resources"));
+    let pointer = r#"{"version": 3, "backend": {"type": "s3"}, "modules": [{"path": ["root"]}]}"#;
+    assert!(refusal(pointer).contains("only says where the state is kept"));
     assert!(refusal(r#"{"version": 1}"#).contains("too old"));
     assert!(refusal(r#"{"version": 5}"#).contains("too new"));
     assert!(refusal(&state(&[(2, json!({ "disk.#": 1 }))])).contains("disk.#: must be text"));
