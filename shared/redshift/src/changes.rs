@@ -5,9 +5,9 @@ use std::time::Duration;
 use longhaul_engine::{Call, Effect, Field, Group, Power, Problem, Review};
 use serde_json::Value;
 
-use crate::RedshiftCluster;
 use crate::resize::{Method, method};
 use crate::rules::{broken, port_range};
+use crate::{RedshiftCluster, rotation};
 
 /// Redshift refuses many combinations, so each of these is a request of its own.
 #[derive(Clone, Copy, Debug)]
@@ -27,6 +27,7 @@ pub enum Change {
     Port,
     Placement,
     Revision,
+    Rotation,
 }
 
 /// What is quick and easy to undo comes first, so that a failure costs the least.
@@ -85,6 +86,8 @@ fn harmless() -> Vec<Group<Change>> {
             field("ManageMasterPassword"),
             field("MasterPasswordSecretKmsKeyId").text_compared_by(same_key),
         ]),
+        // It follows a Resume action, and is no part of an update.
+        soon(Change::Rotation, rotation::CALL).changes([""; 0]),
         soon(Change::Roles, "ChangeIamRoles")
             .changes([cleared("IamRoles").unordered(), cleared("DefaultIamRoleArn")]),
         at_once(Change::Logging, "ChangeLogging").needs(Power::Running).changes([
@@ -140,6 +143,7 @@ pub(crate) fn refusals(review: &Review<'_, RedshiftCluster>) -> Vec<Problem> {
     let may_relocate = wanted.availability_zone_relocation == Some(true)
         || current["AvailabilityZoneRelocation"] == true;
     let (port_is_outside, port, allowed_ports) = port_range(wanted);
+    let gains_address = review.touches("ElasticIp") && wanted.elastic_ip.is_some();
     let copies = wanted.destination_region.is_some();
     let while_copying = "cannot change while snapshots are copied to another region \
         (remove DestinationRegion, and put it back in a later update)";
@@ -168,6 +172,24 @@ pub(crate) fn refusals(review: &Review<'_, RedshiftCluster>) -> Vec<Problem> {
                 && wanted.publicly_accessible == Some(true),
             "ElasticIp",
             "can be removed only by setting PubliclyAccessible to false",
+        ),
+        (
+            gains_address && current["AvailabilityZoneRelocation"] == true,
+            "ElasticIp",
+            "cannot be attached while relocation is on, as it often is by default \
+             (set AvailabilityZoneRelocation to false in an earlier update)",
+        ),
+        (
+            gains_address && current["MultiAZ"] == true,
+            "ElasticIp",
+            "cannot be attached to a Multi-AZ cluster",
+        ),
+        (
+            review.touches("MultiAZ")
+                && wanted.multi_az == Some(true)
+                && wanted.elastic_ip.is_some(),
+            "MultiAZ",
+            "cannot be turned on for a cluster with an ElasticIp",
         ),
         (
             review.touches("ManageMasterPassword")

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use aws_sdk_redshift::error::{ProvideErrorMetadata, SdkError};
 use longhaul_engine::{Applied, CloudError, Failure};
+use longhaul_protocol::explain;
 
 /// For work that Redshift is doing, such as a backup, while it reports the cluster as available.
 const WHILE_BUSY: Failure = Failure::NotNow { patience: Some(Duration::from_mins(20)) };
@@ -40,25 +41,19 @@ pub(crate) fn unless<T, E: ProvideErrorMetadata + Error + 'static>(
 }
 
 /// A failed read on the way to a changing call, which therefore was not made.
-pub(crate) fn before_any_change<E: ProvideErrorMetadata + Error + 'static>(
-    error: SdkError<E>,
-) -> CloudError {
-    let error = classify(error);
+pub(crate) fn before_any_change(error: CloudError) -> CloudError {
     if error.failure == Failure::Uncertain { CloudError::not_now(error.message) } else { error }
 }
 
-fn classify<E: ProvideErrorMetadata + Error + 'static>(error: SdkError<E>) -> CloudError {
+pub(crate) fn classify<E: ProvideErrorMetadata + Error + 'static>(
+    error: SdkError<E>,
+) -> CloudError {
     let status = error.raw_response().map(|response| response.status().as_u16());
     let Some(code) = error.code() else {
         // The debug form would quote the response.
-        let causes = std::iter::successors(Some(&error as &dyn Error), |&cause| cause.source());
-        let causes: Vec<_> = causes.map(ToString::to_string).collect();
-        return CloudError::uncertain(format!(
-            "no clear answer from Redshift: {}",
-            causes.join(": ")
-        ));
+        return CloudError::uncertain(format!("no clear answer from AWS: {}", explain(&error)));
     };
-    let message = error.message().unwrap_or("Redshift gave no reason");
+    let message = error.message().unwrap_or("AWS gave no reason");
     let failure = match code {
         "Throttling"
         | "ThrottlingException"
@@ -81,10 +76,13 @@ fn classify<E: ProvideErrorMetadata + Error + 'static>(error: SdkError<E>) -> Cl
         | "SnapshotCopyAlreadyEnabledFault"
         | "SnapshotCopyAlreadyDisabledFault"
         | "SnapshotCopyDisabledFault"
+        | "CopyToRegionDisabledFault"
         | "ConflictPolicyUpdateFault"
         | "InsufficientS3BucketPolicyFault"
         | "ExpiredToken"
         | "RequestExpired" => BRIEFLY,
+        // From Secrets Manager, while a rotation is in progress.
+        "InvalidRequestException" => BRIEFLY,
         _ => Failure::Rejected,
     };
     CloudError::new(failure, format!("{code}: {message}"))
@@ -97,15 +95,29 @@ mod tests {
 
     use super::*;
 
+    fn failure(code: &str, message: &str) -> Failure {
+        let error = ErrorMetadata::builder().code(code).message(message);
+        let reply = HttpResponse::new(400.try_into().unwrap(), "".into());
+        classify(SdkError::service_error(error.build(), reply)).failure
+    }
+
     #[test]
     fn a_restore_is_waited_for_longer_than_other_work() {
-        let busy = |message: &str| {
-            let error = ErrorMetadata::builder().code("InvalidClusterState").message(message);
-            let reply = HttpResponse::new(400.try_into().unwrap(), "".into());
-            classify(SdkError::service_error(error.build(), reply)).failure
-        };
+        let busy = |message| failure("InvalidClusterState", message);
         assert_eq!(busy("There is an operation running on the Cluster."), WHILE_BUSY);
         let restoring = "Cluster cannot be resized when streaming restore is in progress";
         assert_eq!(busy(restoring), Failure::NotNow { patience: None });
+    }
+
+    #[test]
+    fn what_the_reference_says_to_try_again_is_tried_again() {
+        for code in [
+            "CopyToRegionDisabledFault",
+            "SnapshotCopyDisabledFault",
+            "DependentServiceUnavailableFault",
+            "DependentServiceRequestThrottlingFault",
+        ] {
+            assert_ne!(failure(code, ""), Failure::Rejected, "{code}");
+        }
     }
 }

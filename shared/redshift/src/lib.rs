@@ -15,6 +15,7 @@ mod observe;
 mod outputs;
 mod resize;
 mod resource;
+mod rotation;
 mod rules;
 mod spec;
 mod tags;

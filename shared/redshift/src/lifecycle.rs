@@ -25,7 +25,7 @@ macro_rules! configured {
             .set_elastic_ip($spec.elastic_ip.clone())
             .set_enhanced_vpc_routing($spec.enhanced_vpc_routing)
             .set_availability_zone($spec.availability_zone.clone())
-            .set_availability_zone_relocation($spec.availability_zone_relocation)
+            .set_availability_zone_relocation(relocation($spec))
             .set_multi_az($spec.multi_az)
             .set_encrypted($spec.encrypted)
             .set_kms_key_id($spec.kms_key_id.clone())
@@ -109,12 +109,12 @@ pub(crate) async fn act(
         Action::Reboot | Action::RotateKey | Action::Snapshot if live.is_paused() => {
             Err(CloudError::rejected("the cluster is paused: send Resume first"))
         }
-        Action::Pause if live.cluster.automated_snapshot_retention_period == Some(0) => {
-            Err(CloudError::rejected(
-                "Redshift cannot pause a cluster whose AutomatedSnapshotRetentionPeriod is 0",
-            ))
-        }
-        Action::Pause => accepted(client.pause_cluster().cluster_identifier(id).send().await),
+        Action::Pause => match obstacle_to_pausing(&live.spec()) {
+            Some(why) => {
+                Err(CloudError::rejected(format!("Redshift cannot pause a cluster {why}")))
+            }
+            None => accepted(client.pause_cluster().cluster_identifier(id).send().await),
+        },
         Action::Resume => accepted(client.resume_cluster().cluster_identifier(id).send().await),
         Action::Reboot => accepted(client.reboot_cluster().cluster_identifier(id).send().await),
         Action::RotateKey => {
@@ -131,6 +131,22 @@ pub(crate) async fn act(
             unless(&["ClusterSnapshotAlreadyExists"], request.send().await)?;
             Ok(Some(Handle(name)))
         }
+    }
+}
+
+/// Redshift turns relocation on by default where it can, and that excludes an elastic IP.
+fn relocation(spec: &Spec) -> Option<bool> {
+    spec.availability_zone_relocation.or(spec.elastic_ip.as_ref().map(|_| false))
+}
+
+/// Redshift's own refusal could be taken for the cluster being busy, and retried.
+fn obstacle_to_pausing(actual: &Spec) -> Option<&'static str> {
+    if actual.automated_snapshot_retention_period == Some(0) {
+        Some("whose AutomatedSnapshotRetentionPeriod is 0")
+    } else if actual.multi_az == Some(true) {
+        Some("that is MultiAZ")
+    } else {
+        actual.hsm_configuration_identifier.as_ref().map(|_| "that uses an HSM")
     }
 }
 

@@ -3,6 +3,7 @@
 use aws_sdk_redshift::operation::describe_logging_status::DescribeLoggingStatusOutput;
 use aws_sdk_redshift::types::{Cluster, LogDestinationType};
 use longhaul_engine::Mark;
+use longhaul_protocol::without_nulls;
 use serde_json::Value;
 
 use crate::rules::is_reserved_tag;
@@ -38,9 +39,7 @@ impl Live {
     }
 
     pub(crate) fn properties(&self) -> Value {
-        let mut properties = serde_json::to_value(self.spec()).unwrap_or_default();
-        drop_nulls(&mut properties);
-        properties
+        without_nulls(&self.spec())
     }
 
     pub(crate) fn spec(&self) -> Spec {
@@ -148,11 +147,4 @@ fn names<T>(members: Option<Vec<T>>, name: fn(T) -> Option<String>) -> Option<Ve
 
 fn is_enabled(status: String) -> bool {
     status.eq_ignore_ascii_case("enabled")
-}
-
-fn drop_nulls(value: &mut Value) {
-    if let Value::Object(members) = value {
-        members.retain(|_, member| !member.is_null());
-        members.values_mut().for_each(drop_nulls);
-    }
 }

@@ -3,24 +3,26 @@
 use aws_sdk_redshift::Client;
 use aws_sdk_redshift::operation::modify_cluster::builders::ModifyClusterFluentBuilder as Modification;
 use aws_sdk_redshift::types::LogDestinationType;
-use longhaul_engine::{Applied, CloudError};
+use longhaul_engine::{Applied, CloudError, Target};
 use serde::Deserialize;
 use serde_json::json;
 
 use crate::changes::Change;
+use crate::client::Clients;
 use crate::errors::{accepted, unless};
 use crate::spec::{LogDestination, Spec};
-use crate::{RedshiftCluster, resize, rules, tags};
+use crate::{RedshiftCluster, resize, rotation, rules, tags};
 
 type Delta<'a> = longhaul_engine::Delta<'a, RedshiftCluster>;
 
 pub(crate) async fn modify(
-    client: &Client,
-    id: &str,
+    clients: &Clients,
+    target: &Target<'_>,
     change: Change,
     delta: &Delta<'_>,
 ) -> Applied {
     let Delta { spec, live, .. } = delta;
+    let (client, id) = (clients.redshift(), target.id);
     let request = client.modify_cluster().cluster_identifier(id);
     let request = match change {
         Change::Tags => return tags::change(client, live, delta.entries("Tags").collect()).await,
@@ -31,6 +33,9 @@ pub(crate) async fn modify(
         Change::Deferral => return deferral(client, id, delta).await,
         Change::Size => return resize::resize(client, id, spec, live).await,
         Change::Revision => return revision(client, id, delta).await,
+        Change::Rotation => {
+            return rotation::restart_if_stopped(&clients.secrets(), target, live).await;
+        }
         Change::Settings => settings(request, changed(delta)?),
         Change::Password => password(request, delta)?,
         Change::Placement => placement(request, changed(delta)?),

@@ -8,24 +8,24 @@ use longhaul_engine::{
 use serde_json::{Map, Value};
 
 use crate::changes::{self, Change};
-use crate::client::{self, LazyClient};
+use crate::client::Clients;
 use crate::live::Live;
 use crate::spec::{LONGEST_CLUSTER_NAME, Spec};
-use crate::{implied, import, lifecycle, modify, observe, outputs, rules, tags};
+use crate::{implied, import, lifecycle, modify, observe, outputs, rotation, rules, tags};
 
 /// `Custom::RedshiftCluster`, in the account and region that its client is for.
 pub struct RedshiftCluster {
-    client: LazyClient,
+    clients: Clients,
 }
 
 impl RedshiftCluster {
     pub fn new(shared: &SdkConfig) -> Self {
-        Self { client: client::from_shared(shared.clone()) }
+        Self { clients: Clients::new(shared) }
     }
 
     /// Sends every call to this plain HTTP address, with dummy credentials.
     pub fn simulated(url: &str) -> Self {
-        Self { client: client::for_simulator(url.to_owned()) }
+        Self { clients: Clients::simulated(url) }
     }
 }
 
@@ -134,19 +134,24 @@ impl Resource for RedshiftCluster {
         if live.is_paused() { BeforeDelete::Resume } else { BeforeDelete::Nothing }
     }
 
+    fn after_action(action: Action, live: &Live) -> Option<&'static str> {
+        let is_managed = live.cluster.master_password_secret_arn.is_some();
+        (action == Action::Resume && is_managed).then_some(rotation::CALL)
+    }
+
     async fn observe(
         &self,
         id: &str,
         handle: Option<&Handle>,
     ) -> Result<Observation<Live>, CloudError> {
-        observe::observe(&self.client, id, handle).await
+        observe::observe(self.clients.redshift(), id, handle).await
     }
 
     async fn create(&self, target: &Target<'_>, spec: &Spec) -> Applied {
         if spec.restores() {
-            lifecycle::restore(&self.client, target.id, spec).await
+            lifecycle::restore(self.clients.redshift(), target.id, spec).await
         } else {
-            lifecycle::create(&self.client, target, spec).await
+            lifecycle::create(self.clients.redshift(), target, spec).await
         }
     }
 
@@ -156,16 +161,16 @@ impl Resource for RedshiftCluster {
         change: Change,
         delta: &Delta<'_, Self>,
     ) -> Applied {
-        modify::modify(&self.client, target.id, change, delta).await
+        modify::modify(&self.clients, target, change, delta).await
     }
 
     async fn set_mark(&self, target: &Target<'_>, live: &Live, present: bool) -> Applied {
         let mark = (Mark::KEY.to_owned(), present.then(|| target.mark.as_str()));
-        tags::change(&self.client, live, vec![mark]).await
+        tags::change(self.clients.redshift(), live, vec![mark]).await
     }
 
     async fn act(&self, target: &Target<'_>, _: &Spec, live: &Live, action: Action) -> Applied {
-        lifecycle::act(&self.client, target, live, action).await
+        lifecycle::act(self.clients.redshift(), target, live, action).await
     }
 
     async fn delete(
@@ -175,6 +180,6 @@ impl Resource for RedshiftCluster {
         _: &Live,
         ever_ready: bool,
     ) -> Applied {
-        lifecycle::delete(&self.client, target, spec, ever_ready).await
+        lifecycle::delete(self.clients.redshift(), target, spec, ever_ready).await
     }
 }

@@ -76,6 +76,11 @@ fn size(spec: &Spec) -> Vec<Rule> {
             "NumberOfNodes",
             "must be 1 when ClusterType is single-node",
         ),
+        (
+            spec.multi_az == Some(true) && implied == Some(ClusterType::SingleNode),
+            "MultiAZ",
+            "needs NumberOfNodes to be 2 or more",
+        ),
     ]
 }
 

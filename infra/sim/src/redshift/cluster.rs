@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::secret::Rotation;
 use super::wire::{ApiError, entries};
 use crate::Mishap;
 use crate::service::Context;
@@ -18,6 +19,7 @@ pub(super) struct Cluster {
     /// Under the names of the parameters that set them. `ClusterStatus` is the status at rest.
     pub facts: Value,
     pub work: Option<Work>,
+    pub rotation: Rotation,
 }
 
 pub(super) struct Work {
@@ -32,8 +34,13 @@ pub(super) struct Work {
 pub(super) type Phase = (&'static str, u64);
 
 impl Cluster {
-    /// Ends the work that is over by `now`.
     pub fn advance(&mut self, now: Timestamp) {
+        self.advance_rotation(now);
+        self.advance_work(now);
+    }
+
+    /// Ends the work that is over by `now`.
+    pub fn advance_work(&mut self, now: Timestamp) {
         let Some(work) = &mut self.work else { return };
         work.phases.retain(|(_, until)| now < *until);
         if let Some(work) = self.work.take_if(|work| work.phases.is_empty() && !work.fails) {

@@ -124,17 +124,14 @@ impl Cluster {
     }
 
     fn security(&self) -> Value {
-        let managed = self.facts["ManageMasterPassword"] == true;
-        let (id, user) = (&self.id, self.text("MasterUsername"));
-        let secret =
-            format!("arn:aws:secretsmanager:{REGION}:{ACCOUNT}:secret:redshift!{id}-{user}-AbCdEf");
+        let secret = self.secret_arn();
         let key = self.key_arn("KmsKeyId").unwrap_or_else(|| "AWS_OWNED_KMS_KEY".to_owned());
         let roles = self.members("IamRoles", ["IamRoleArn", "ApplyStatus"], "in-sync");
         json!({
             "ClusterPublicKey": format!("ssh-rsa AAAAB3NzaC1yc2E{} Amazon-Redshift\n", &self.serial[..8]),
             "KmsKeyId": (self.facts["Encrypted"] == true).then_some(key),
-            "MasterPasswordSecretArn": managed.then_some(secret),
-            "MasterPasswordSecretKmsKeyId": self.key_arn("MasterPasswordSecretKmsKeyId").filter(|_| managed),
+            "MasterPasswordSecretArn": secret,
+            "MasterPasswordSecretKmsKeyId": self.key_arn("MasterPasswordSecretKmsKeyId").filter(|_| secret.is_some()),
             "IamRoles": { "ClusterIamRole": roles },
             "HsmStatus": self.facts["HsmConfigurationIdentifier"].as_str().map(|configuration| json!({
                 "HsmConfigurationIdentifier": configuration,

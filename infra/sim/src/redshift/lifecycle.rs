@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::Redshift;
 use super::cluster::{Cluster, DELETED, Phase, default_facts, merge};
 use super::rules::{self, forbid, require};
+use super::secret::Rotation;
 use super::sizes;
 use super::wire::{Answer, ApiError, Parameters};
 use crate::Mishap;
@@ -96,14 +97,12 @@ impl Redshift {
             sent.0["Encrypted"] != false,
             "Amazon Redshift no longer creates unencrypted clusters.",
         )?;
-        require(sent.text("DBName") != Some(""), "The parameter DBName must not be empty.")?;
-        let facts = sent.pick(&[
-            "ClusterVersion",
-            "DBName",
-            "MasterUserPassword",
-            "MasterUsername",
-            "Tags",
-        ]);
+        let mut facts =
+            sent.pick(&["ClusterVersion", "MasterUserPassword", "MasterUsername", "Tags"]);
+        // Terraform sends an empty name for the default one.
+        if let Some(name) = sent.text("DBName").filter(|name| !name.is_empty()) {
+            facts["DBName"] = name.into();
+        }
         self.launch(sent, &facts, (300, "incompatible-network"), context)
     }
 
@@ -148,6 +147,11 @@ impl Redshift {
         let mut facts = default_facts();
         merge(&mut facts, origin);
         merge(&mut facts, &sent.pick(&LAUNCH_SETTINGS));
+        // On by default if the subnet group spans zones, as one that was chosen is taken to.
+        if sent.has("ClusterSubnetGroupName") && !sent.has("AvailabilityZoneRelocation") {
+            let relocates = sizes::has_managed_storage(&facts) && facts["MultiAZ"] != true;
+            facts["AvailabilityZoneRelocation"] = relocates.into();
+        }
         let count = facts["NumberOfNodes"].as_i64().unwrap_or(1);
         sizes::check(
             facts["NodeType"].as_str().unwrap_or_default(),
@@ -163,7 +167,8 @@ impl Redshift {
         let serial =
             format!("{:08x}-0000-4000-8000-{:012x}", context.random.u32(..), self.launched);
         self.launched += 1;
-        let mut cluster = Cluster { id, serial, created_at: context.now, facts, work: None };
+        let (created_at, rotation) = (context.now, Rotation::after(context.now));
+        let mut cluster = Cluster { id, serial, created_at, facts, work: None, rotation };
         cluster.start(&[("creating", seconds)], json!({ "ClusterStatus": "available" }), context);
         let answer = json!({ "Cluster": cluster.description() });
         self.clusters.push(cluster);

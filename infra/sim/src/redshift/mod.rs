@@ -8,6 +8,7 @@ mod describe;
 mod lifecycle;
 mod modify;
 mod rules;
+mod secret;
 mod sizes;
 mod wire;
 
@@ -36,8 +37,8 @@ impl Service for Redshift {
             let mut form = url::form_urlencoded::parse(request.body());
             form.find(|(key, _)| key == name).map(|(_, value)| value.into_owned())
         };
-        if request.uri().path() != "/" || field("Version")? != API_VERSION {
-            return None;
+        if request.uri().path() != "/" || field("Version").as_deref() != Some(API_VERSION) {
+            return secret::route(request);
         }
         let operation = field("Action")?;
         let changing = !operation.starts_with("Describe") && !operation.starts_with("Get");
@@ -46,6 +47,9 @@ impl Service for Redshift {
 
     fn handle(&mut self, route: &Route, request: &Request, context: &mut Context<'_>) -> Response {
         self.advance(context.now);
+        if secret::route(request).is_some() {
+            return self.answer_for_secret(&route.operation, request.body(), context.now);
+        }
         Parameters::parse(request.body())
             .and_then(|sent| self.answer(&route.operation, &sent, context))
             .map_or_else(|error| error.response(), |result| wire::success(&route.operation, result))

@@ -93,6 +93,12 @@ impl Cluster {
                 && self.facts["ClusterSnapshotCopyStatus"].is_object(),
             "Disable cross-region snapshot copy before changing encryption.",
         )?;
+        forbid(
+            after["MultiAZ"] == true
+                && after["ElasticIp"].is_string()
+                && (sent.has("MultiAZ") || sent.has("ElasticIp")),
+            "An existing cluster can't combine Multi-AZ with an elastic IP.",
+        )?;
         rules::check_settings(sent, &after)
     }
 
@@ -210,9 +216,10 @@ impl Cluster {
     pub fn pause(&mut self, context: &mut Context<'_>) -> Result<(), ApiError> {
         if self.facts["AutomatedSnapshotRetentionPeriod"] == 0
             || self.facts["HsmConfigurationIdentifier"].is_string()
+            || self.facts["MultiAZ"] == true
         {
             return Err(ApiError::invalid_state(
-                "A cluster with an HSM or no automated snapshots can't be paused.",
+                "A cluster with an HSM, Multi-AZ or no automated snapshots can't be paused.",
             ));
         }
         self.pass_through(

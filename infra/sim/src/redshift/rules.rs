@@ -121,6 +121,7 @@ fn check_network(sent: &Parameters, facts: &Value) -> Result<(), ApiError> {
         (relocates || multi_az) && !managed_storage,
         "Relocation and Multi-AZ need RA3 or RG nodes.",
     )?;
+    forbid(multi_az && facts["NumberOfNodes"] == 1, "Multi-AZ needs at least two nodes.")?;
     forbid(relocates && multi_az, "A Multi-AZ cluster can't have relocation turned on.")?;
     forbid(
         sent.has("ElasticIp") && (facts["PubliclyAccessible"] != true || relocates),

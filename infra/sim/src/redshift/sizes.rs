@@ -20,7 +20,7 @@ fn node_type(name: &str) -> NodeType {
         "ra3.large" => (1, 16, 2, 2),
         "ra3.xlplus" => (1, 32, 4, 2),
         "ra3.4xlarge" => (2, 64, 4, 4),
-        "ra3.16xlarge" => (2, 128, 4, 4),
+        "ra3.16xlarge" | "rg.4xlarge" | "rg.12xlarge" => (2, 128, 4, 4),
         _ => (1, 128, 2, 2),
     };
     NodeType { fewest, most, shrinks, grows }

@@ -50,7 +50,10 @@ async fn a_snapshot_that_fails_is_reported() {
 async fn actions_that_the_cluster_cannot_take_fail_without_a_call() {
     let without_backups =
         running(json!({ "NodeType": "dc2.large", "AutomatedSnapshotRetentionPeriod": 0 })).await;
+    let hsm = json!({ "HsmClientCertificateIdentifier": "client", "HsmConfigurationIdentifier": "vault" });
     for (mut fixture, action, words) in [
+        (running(json!({ "MultiAZ": true })).await, Action::Pause, "MultiAZ"),
+        (running(hsm).await, Action::Pause, "HSM"),
         (without_backups, Action::Pause, "AutomatedSnapshotRetentionPeriod"),
         (paused(json!({})).await, Action::Reboot, "send Resume first"),
     ] {

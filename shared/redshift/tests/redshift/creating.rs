@@ -44,6 +44,12 @@ async fn zero_and_false_are_sent() {
 }
 
 #[tokio::test]
+async fn an_elastic_ip_turns_off_the_relocation_that_would_be_the_default() {
+    let public = json!({ "ClusterSubnetGroupName": "three-zones", "PubliclyAccessible": true, "ElasticIp": "203.0.113.7" });
+    assert_eq!(fact(&running(public).await, "AvailabilityZoneRelocation"), false);
+}
+
+#[tokio::test]
 async fn what_the_create_call_cannot_set_follows_it() {
     let mut fixture = empty().await;
     let extras = json!({

@@ -7,6 +7,7 @@ mod drift;
 mod properties;
 mod resizing;
 mod restoring;
+mod rotation;
 mod simulator;
 mod support;
 mod updating;

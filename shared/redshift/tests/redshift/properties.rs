@@ -84,6 +84,7 @@ fn what_redshift_would_refuse_is_refused_naming_the_property() {
             "PreferredMaintenanceWindow",
         ),
         (json!({ "ElasticIp": "203.0.113.7" }), "ElasticIp"),
+        (json!({ "MultiAZ": true, "NumberOfNodes": null }), "MultiAZ"),
         (json!({ "MultiAZ": true, "AvailabilityZoneRelocationStatus": "enabled" }), "MultiAZ"),
         (json!({ "DefaultIamRoleArn": "arn:aws:iam::123456789012:role/a" }), "DefaultIamRoleArn"),
         (json!({ "DeferMaintenance": true }), "DeferMaintenance"),

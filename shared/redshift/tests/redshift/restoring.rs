@@ -1,5 +1,7 @@
+use std::time::Duration;
+
 use longhaul_embedded::StackResource;
-use longhaul_sim::{Fault, Mishap};
+use longhaul_sim::{Fault, Mishap, Tampering};
 use serde_json::json;
 
 use crate::support::*;
@@ -60,4 +62,27 @@ async fn forgetting_the_snapshot_afterwards_keeps_the_cluster() {
         running(json!({ "SnapshotIdentifier": "nightly", "MasterUsername": "awsuser" })).await;
     succeeded(fixture.patch(json!({ "SnapshotIdentifier": null })).await);
     assert_eq!(fixture.change_names(), NO_CALLS);
+}
+
+#[tokio::test]
+async fn a_cluster_that_someone_restored_under_our_name_is_kept_and_can_be_adopted() {
+    let (mut fixture, console) = running_with_console().await;
+    let id = fixture.id.clone();
+    let deletion = console.delete_cluster().cluster_identifier(&id);
+    deletion.final_cluster_snapshot_identifier("rescue").send().await.unwrap();
+    fixture.world.run_for(Duration::from_mins(10)).await.unwrap();
+    let restore = console.restore_from_cluster_snapshot().cluster_identifier(&id);
+    restore.snapshot_identifier("rescue").manage_master_password(true).send().await.unwrap();
+    fixture.world.run_for(Duration::from_mins(10)).await.unwrap();
+    fixture.changes();
+
+    failed_with(fixture.patch(json!({ "NumberOfNodes": 4 })).await, "remove its tag");
+    failed_with(fixture.delete().await, "remove its tag");
+    fixture.simulator.tamper(&id, &Tampering::SetMark(None));
+    let heir = StackResource::new("shop", "Heir", "Custom::RedshiftCluster");
+    let original = std::mem::replace(&mut fixture.resource, heir);
+    succeeded(fixture.create(warehouse(json!({ "ClusterIdentifier": id, "Adopt": true }))).await);
+    fixture.resource = original;
+    succeeded(fixture.delete().await);
+    assert_eq!(fixture.change_names(), ["CreateTags"]);
 }

@@ -29,3 +29,13 @@ async fn the_simulator_refuses_forbidden_combinations_and_changes_while_busy() {
         );
     }
 }
+
+#[tokio::test]
+async fn the_simulator_takes_an_empty_database_name_for_the_default() {
+    let (_fixture, console) = running_with_console().await;
+    let request = (console.create_cluster().cluster_identifier("plain").db_name(""))
+        .node_type("ra3.xlplus")
+        .master_username("steward")
+        .manage_master_password(true);
+    assert_eq!(request.send().await.unwrap().cluster.unwrap().db_name(), Some("dev"));
+}

@@ -1,5 +1,7 @@
 #![expect(clippy::unwrap_used, reason = "a broken helper should stop its test")]
 
+use std::time::Duration;
+
 use aws_sdk_redshift::config::{BehaviorVersion, Credentials, Region};
 use aws_sdk_redshift::{Client, Config};
 use longhaul_embedded::{Fixture, merged};
@@ -63,6 +65,10 @@ pub async fn paused(patch: Value) -> Fixture {
 pub async fn perform(fixture: &mut Fixture, action: Action) {
     let outcome = fixture.act(action).await;
     assert_eq!(outcome.detail_type, DetailType::OperationSucceeded, "{}", outcome.detail);
+}
+
+pub async fn wait(fixture: &mut Fixture, hours: u64) {
+    fixture.world.run_for(Duration::from_hours(hours)).await.unwrap();
 }
 
 #[track_caller]

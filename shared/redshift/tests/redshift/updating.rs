@@ -53,6 +53,7 @@ async fn no_property_is_ignored() {
         json!({ "Port": 8191 }),
         json!({ "AvailabilityZoneRelocation": true }),
         json!({ "AvailabilityZone": "us-east-1b" }),
+        json!({ "ClusterType": null, "NumberOfNodes": 2 }),
         json!({ "AvailabilityZoneRelocation": false, "MultiAZ": true }),
         json!({ "RevisionTarget": "100001" }),
     ];
@@ -236,6 +237,7 @@ async fn impossible_changes_are_refused_before_any_call() {
         (json!({ "DBName": "sales", "AllowReplacement": true }), "ElasticIp: is in use"),
         (json!({ "AvailabilityZone": "us-east-1c" }), "AvailabilityZoneRelocation"),
         (json!({ "ElasticIp": null }), "ElasticIp: can be removed only"),
+        (json!({ "MultiAZ": true }), "MultiAZ: cannot be turned on"),
         (json!({ "Port": 5000 }), "Port: must be in"),
     ] {
         let wanted = merged(&merged(&before, &patch), &json!({ "Tags": { "team": "data" } }));
@@ -243,6 +245,19 @@ async fn impossible_changes_are_refused_before_any_call() {
         succeeded(fixture.roll_back(wanted).await);
     }
     assert_eq!(fixture.change_names(), NO_CALLS);
+}
+
+#[tokio::test]
+async fn an_elastic_ip_is_refused_while_relocation_or_multi_az_is_on() {
+    let address = json!({ "PubliclyAccessible": true, "ElasticIp": "203.0.113.7" });
+    for (before, words) in [
+        (json!({ "ClusterSubnetGroupName": "three-zones" }), "relocation is on"),
+        (json!({ "MultiAZ": true }), "Multi-AZ cluster"),
+    ] {
+        let mut fixture = running(before).await;
+        failed_with(fixture.patch(address.clone()).await, words);
+        assert_eq!(fixture.change_names(), NO_CALLS);
+    }
 }
 
 #[tokio::test]

@@ -1,0 +1,31 @@
+//! Redshift stops rotating a password for good if a rotation falls due while the cluster is paused.
+
+use aws_sdk_secretsmanager::Client;
+use longhaul_engine::{Applied, Target};
+
+use crate::errors::{accepted, before_any_change, unless};
+use crate::live::Live;
+
+pub(crate) const CALL: &str = "CheckPasswordRotation";
+
+/// The date shown is the end of a window of up to a day, in which the attempt may have failed already.
+const LONGEST_WINDOW_SECONDS: i64 = 24 * 60 * 60;
+
+/// Rotates the password, which restarts the schedule, unless the next rotation is still to come.
+pub(crate) async fn restart_if_stopped(
+    client: &Client,
+    target: &Target<'_>,
+    live: &Live,
+) -> Applied {
+    let Some(arn) = live.cluster.master_password_secret_arn() else { return Ok(None) };
+    let secret = client.describe_secret().secret_id(arn).send().await;
+    let secret = unless(&["ResourceNotFoundException"], secret).map_err(before_any_change)?;
+    let Some(secret) = secret else { return Ok(None) };
+    // There is no date while rotation is off.
+    let soon = target.now.as_second() + LONGEST_WINDOW_SECONDS;
+    if secret.next_rotation_date().is_some_and(|due| due.secs() > soon) {
+        return Ok(None);
+    }
+    let request = client.rotate_secret().secret_id(arn).client_request_token(target.request_id);
+    accepted(request.send().await)
+}
