@@ -47,7 +47,7 @@ Resources:
             Resource: !Ref BusArn
             # A function cannot send itself a request.
             Condition:
-              StringNotEquals:
+              ForAllValues:StringNotEquals:
                 events:detail-type: [Longhaul Apply, Longhaul Delete, Longhaul Action]
           - Effect: Allow
             Action: kms:Decrypt
@@ -141,7 +141,14 @@ Resources:
                     - !Sub redshift.${AWS::Region}.amazonaws.com
                     - !Sub secretsmanager.${AWS::Region}.amazonaws.com
             - !Ref AWS::NoValue
-          # Redshift keeps a managed password with its caller's permissions.
+          # Redshift may look up a default key, which no parameter names.
+          - Effect: Allow
+            Action: kms:DescribeKey
+            Resource: !Sub arn:${AWS::Partition}:kms:${AWS::Region}:${AWS::AccountId}:key/*
+            Condition:
+              Bool: {aws:ViaAWSService: "true"}
+          # Redshift keeps a managed password with its caller's permissions. After a resume, update
+          # itself describes the secret, and rotates it if rotation has stopped.
           - Effect: Allow
             Action:
               - secretsmanager:CreateSecret
@@ -277,6 +284,11 @@ Resources:
                 Resource: !Sub arn:${AWS::Partition}:redshift:${AWS::Region}:${AWS::AccountId}:cluster:*
                 Condition:
                   ForAllValues:StringEquals: {aws:TagKeys: longhaul-owner}
+                  "Null": {aws:RequestTag/longhaul-owner: "false"}
+              # ModifyCluster depends on it for a cluster with a custom domain name.
+              - Effect: Allow
+                Action: acm:DescribeCertificate
+                Resource: !Sub arn:${AWS::Partition}:acm:${AWS::Region}:${AWS::AccountId}:certificate/*
               - Effect: Allow
                 Action: redshift:CreateClusterSnapshot
                 Resource: !Sub arn:${AWS::Partition}:redshift:${AWS::Region}:${AWS::AccountId}:snapshot:*

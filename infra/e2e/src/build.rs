@@ -8,14 +8,6 @@ use crate::{Result, root, run, sam};
 /// The binaries. Each is deployed as the function `STACK-NAME`.
 pub const FUNCTIONS: [&str; 6] = ["intake", "create", "update", "delete", "poll", "sweep"];
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Profile {
-    /// With plain cargo, so that it shares the tests' compiled dependencies.
-    Debug,
-    /// As a user builds it.
-    Release,
-}
-
 /// What `sam build` made of the template.
 #[derive(Clone, Debug)]
 pub struct Build {
@@ -23,12 +15,11 @@ pub struct Build {
 }
 
 impl Build {
-    pub async fn make(profile: Profile) -> Result<Self> {
-        let folder = root().join(format!(".aws-sam/{profile:?}").to_lowercase());
+    /// A debug build with plain cargo, so that it shares the tests' compiled dependencies.
+    pub async fn make() -> Result<Self> {
+        let folder = root().join(".aws-sam/debug");
         let mut sam = sam(None)?;
-        if profile == Profile::Debug {
-            sam.env("SAM_BUILD_MODE", "debug").env("CARGO_LAMBDA_COMPILER", "cargo");
-        }
+        sam.env("SAM_BUILD_MODE", "debug").env("CARGO_LAMBDA_COMPILER", "cargo");
         run(sam.args(["build", "--build-dir"]).arg(&folder)).await?;
         let build = Self { folder };
         build.zip().await?;

@@ -13,7 +13,7 @@ mod tools;
 use std::time::{Duration, Instant};
 
 pub use aws::Aws;
-pub use build::{Build, FUNCTIONS, Profile};
+pub use build::{Build, FUNCTIONS};
 pub use deployment::{Deployment, Options, STACK_NAME};
 pub use emulator::Emulator;
 pub use inbox::{Inbox, Received};

@@ -39,10 +39,6 @@ impl Ministack {
         self.folder.path()
     }
 
-    pub fn warnings(&self) -> String {
-        fs::read_to_string(self.folder().join("log")).unwrap_or_default()
-    }
-
     /// The process ids of the running functions, which are this ministack's children.
     pub fn function_processes(&self) -> Result<Vec<u32>> {
         let id = self.process.id().ok_or("ministack has ended")?;

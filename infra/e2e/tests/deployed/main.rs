@@ -8,6 +8,7 @@ mod contract;
 mod events;
 mod lifecycle;
 mod multicloud;
+mod roles;
 mod samples;
 mod support;
 mod template;

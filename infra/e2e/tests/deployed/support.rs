@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 use std::{env, fs};
 
-use longhaul_e2e::{Build, Deployment, Options, Profile, Result, eventually, root};
+use longhaul_e2e::{Build, Deployment, Options, Result, eventually, root};
 use longhaul_sim::{Fault, Mishap};
 use longhaul_stack::Node;
 use serde_json::{Value, json};
@@ -13,7 +13,7 @@ pub const AGES: Duration = Duration::from_hours(2);
 
 pub async fn build() -> Result<&'static Build> {
     static BUILD: OnceCell<Build> = OnceCell::const_new();
-    BUILD.get_or_try_init(|| Build::make(Profile::Debug)).await
+    BUILD.get_or_try_init(Build::make).await
 }
 
 pub async fn deploy(parameters: &[(&str, &str)]) -> Result<Deployment> {

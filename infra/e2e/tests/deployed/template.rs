@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use longhaul_e2e::{FUNCTIONS, Result, run, sam};
 use longhaul_engine::timing::LEASE;
+use longhaul_protocol::eventbridge::{DetailType, SOURCE};
 use serde_json::{Value, json};
 
 use crate::support::{load, read};
 
-const MAIN: &str = "template.yaml";
-const PERMISSIONS: &str = "nested/permissions.yaml";
+pub const MAIN: &str = "template.yaml";
+pub const PERMISSIONS: &str = "nested/permissions.yaml";
 const MONITORING: &str = "nested/monitoring.yaml";
 
 #[tokio::test]
@@ -85,49 +86,6 @@ fn nothing_keeps_a_raw_request_and_loopback_is_off() -> Result {
 }
 
 #[test]
-fn each_power_belongs_only_to_the_functions_that_need_it() -> Result {
-    let holders = |text: &str| -> Result<Vec<&str>> {
-        let mut holders = Vec::new();
-        for function in FUNCTIONS {
-            if statements(function)?.iter().any(|one| one.to_string().contains(text)) {
-                holders.push(function);
-            }
-        }
-        Ok(holders)
-    };
-    for (power, expected) in [
-        (r#"purpose":"response-url""#, &FUNCTIONS[..]),
-        (r#"purpose":"properties""#, &["create", "update"]),
-        (r#"{"Ref":"SecretArns"}"#, &["create", "update"]),
-        ("iam:PassRole", &["create", "update"]),
-        (r#""Action":"kms:GenerateDataKey""#, &["intake"]),
-        (r#""redshift:CreateCluster""#, &["create"]),
-        ("redshift:ModifyCluster", &["update"]),
-        ("redshift:DeleteCluster", &["delete"]),
-        ("redshift:", &["create", "update", "delete", "poll"]),
-        ("dynamodb:Scan", &["sweep"]),
-    ] {
-        assert_eq!(holders(power)?, expected, "{power}");
-    }
-    Ok(())
-}
-
-#[test]
-fn no_action_is_a_wildcard_and_a_cluster_changes_only_if_it_is_marked() -> Result {
-    for statement in FUNCTIONS.map(statements).into_iter().collect::<Result<Vec<_>>>()?.concat() {
-        let (actions, text) = (statement["Action"].to_string(), statement.to_string());
-        assert!(!actions.contains('*'), "{text}");
-        if text.contains(":cluster:*") && !actions.contains("Restore") {
-            assert!(statement["Condition"].to_string().contains("longhaul-owner"), "{text}");
-        }
-        if actions.contains("kms:Decrypt") {
-            assert!(statement["Condition"].is_object(), "{text}");
-        }
-    }
-    Ok(())
-}
-
-#[test]
 fn the_removal_guard_is_deleted_before_anything_else() -> Result {
     let template = load(MAIN)?;
     // SAM makes a resource for each event, and for some a permission, which depends on the event's.
@@ -170,6 +128,16 @@ fn the_runbook_has_an_entry_for_each_alarm() -> Result {
 }
 
 #[test]
+fn the_rule_in_the_manual_matches_the_outcomes_that_need_a_person() -> Result {
+    let [failed, drifted] =
+        [DetailType::OperationFailed, DetailType::DriftDetected].map(|one| one.as_str());
+    let pattern =
+        format!("EventPattern:\n  source: [{SOURCE}]\n  detail-type: [{failed}, {drifted}]\n");
+    assert!(read("docs/events.md")?.contains(&pattern));
+    Ok(())
+}
+
+#[test]
 fn the_env_file_sets_only_variables_that_sam_local_passes_on() -> Result {
     let declared = load(MAIN)?["Globals"]["Function"]["Environment"]["Variables"].take();
     let file: Value = serde_json::from_str(&read("events/env.json")?)?;
@@ -179,7 +147,7 @@ fn the_env_file_sets_only_variables_that_sam_local_passes_on() -> Result {
     Ok(())
 }
 
-fn members(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
+pub fn members(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
     object.as_object().into_iter().flatten()
 }
 
@@ -189,22 +157,4 @@ fn of_type<'a>(template: &'a Value, resource_type: &str) -> Vec<(&'a String, &'a
 
 fn number(value: &Value) -> Result<u64> {
     Ok(value.as_str().unwrap_or_default().parse()?)
-}
-
-/// All that a function's role may be granted, with every condition of the template true.
-fn statements(function: &str) -> Result<Vec<Value>> {
-    let (main, resources) = (load(MAIN)?, load(PERMISSIONS)?["Resources"].take());
-    let (name, definition) = members(&main["Resources"])
-        .find(|(_, one)| one["Metadata"]["BuildProperties"]["Binary"] == function)
-        .ok_or("no such function")?;
-    let role = name.replace("Function", "Role");
-    assert!(definition["Properties"]["Role"].to_string().contains(&role));
-    let role = &resources[role]["Properties"];
-    let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
-    let managed = list(&role["ManagedPolicyArns"]).into_iter().map(|reference| {
-        resources[reference["Ref"].as_str().unwrap_or_default()]["Properties"].clone()
-    });
-    let policies = managed.chain(list(&role["Policies"]));
-    let written = policies.flat_map(|policy| list(&policy["PolicyDocument"]["Statement"]));
-    Ok(written.map(|one| one["Fn::If"].get(1).unwrap_or(&one).clone()).collect())
 }
