@@ -2,7 +2,7 @@
 
 use google_cloud_compute_v1::client::{Disks, Images, Instances};
 use google_cloud_compute_v1::model::operation::Status;
-use google_cloud_compute_v1::model::{Image, Instance, Operation};
+use google_cloud_compute_v1::model::{Disk, Image, Instance, Operation};
 use longhaul_engine::{Applied, CloudError, Failure, Handle, Observation, Target};
 use longhaul_tfstate::ImageName;
 
@@ -117,6 +117,22 @@ impl Addressee<'_> {
         let Name { project, location, .. } = &self.place;
         path(project, &format!("zones/{location}/{collection}"), name)
     }
+
+    /// A disk in the instance's zone.
+    pub async fn disk(&self, name: &str) -> Result<Option<Disk>, CloudError> {
+        let get = self.api.disks().await?.get().set_project(&self.place.project);
+        let get = get.set_zone(&self.place.location).set_disk(name);
+        self.api.google.find(get.send()).await.map_err(before_the_call)
+    }
+
+    pub async fn image(&self, image: &ImageName) -> Result<Option<Image>, CloudError> {
+        self.api.image(image).await.map_err(before_the_call)
+    }
+}
+
+/// Only a read has failed, so it is certain that nothing was changed.
+fn before_the_call(error: CloudError) -> CloudError {
+    if error.failure == Failure::Uncertain { CloudError::not_now(error.message) } else { error }
 }
 
 /// The API takes no bare names.

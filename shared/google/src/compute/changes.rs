@@ -61,6 +61,7 @@ pub(super) fn groups() -> Vec<Group<Change>> {
                 field("Scheduling.ProvisioningModel").defaults_to("STANDARD"),
             ],
         ),
+        network::fixed_fields(),
         running(Change::BootDiskKey, "check the key")
             .changes(["BootDisk.DiskEncryptionKeyRaw", "BootDisk.DiskEncryptionKeyRsa"]),
         running(Change::Labels, "setLabels").changes([cleared("Labels")]),
@@ -75,6 +76,7 @@ pub(super) fn groups() -> Vec<Group<Change>> {
             .changes([field("BootDisk.AutoDelete").defaults_to(true)]),
         running(Change::BootDiskSize, "disks.resize").changes([BOOT_DISK_SIZE]),
         running(Change::AttachedDisks, "attachDisk/detachDisk")
+            .disruptive()
             .changes([cleared("AttachedDisk").compared_by(disks::are_as_wanted)]),
         running(Change::ExternalAddresses, "addAccessConfig/deleteAccessConfig")
             .disruptive()

@@ -5,16 +5,16 @@ use google_cloud_compute_v1::model::{
     SchedulingNodeAffinity, ServiceAccount, ShieldedInstanceConfig, Tags, attached_disk, metadata,
     scheduling, scheduling_node_affinity,
 };
-use longhaul_engine::{Applied, CloudError, Failure};
-use longhaul_tfstate::{ImageName, canonical_scope};
+use longhaul_engine::Applied;
+use longhaul_tfstate::canonical_scope;
 
 use super::api::{Addressee, send, spelt};
 use super::spec::{self, Spec};
-use super::{disks, network};
+use super::{boot_disk, disks, network};
 use crate::labels;
 
 pub(super) async fn insert(to: &Addressee<'_>, spec: &Spec) -> Applied {
-    let mut all_disks = vec![boot_disk(to, &spec.boot_disk).await?];
+    let mut all_disks = vec![boot_disk::request(to, &spec.boot_disk).await?];
     all_disks.extend(spec.scratch_disk.iter().map(|disk| scratch_disk(to, disk)));
     for disk in &spec.attached_disk {
         all_disks
@@ -94,24 +94,6 @@ pub(super) fn shielding(spec: &Spec) -> Option<ShieldedInstanceConfig> {
     })
 }
 
-async fn boot_disk(to: &Addressee<'_>, given: &spec::BootDisk) -> Result<AttachedDisk, CloudError> {
-    let disk = disks::attachment(&given.attachment)?
-        .set_boot(true)
-        .set_auto_delete(given.auto_delete.unwrap_or(true))
-        .set_or_clear_interface(given.interface.map(spelt::<attached_disk::Interface>))
-        .set_or_clear_source(given.source.as_ref().map(|source| to.zonal("disks", source)));
-    let Some(spec::InitializeParams { image: Some(image), size, r#type }) =
-        &given.initialize_params
-    else {
-        return Ok(disk);
-    };
-    let params = AttachedDiskInitializeParams::new()
-        .set_source_image(resolve(to, image).await?.to_string())
-        .set_or_clear_disk_size_gb(*size)
-        .set_or_clear_disk_type(r#type.as_ref().map(|name| to.zonal("diskTypes", name)));
-    Ok(disk.set_initialize_params(params))
-}
-
 fn scratch_disk(to: &Addressee<'_>, given: &spec::ScratchDisk) -> AttachedDisk {
     let params =
         AttachedDiskInitializeParams::new().set_disk_type(to.zonal("diskTypes", "local-ssd"));
@@ -121,26 +103,4 @@ fn scratch_disk(to: &Addressee<'_>, given: &spec::ScratchDisk) -> AttachedDisk {
         .set_interface(spelt::<attached_disk::Interface>(given.interface))
         .set_or_clear_device_name(given.device_name.as_ref())
         .set_initialize_params(params.set_or_clear_disk_size_gb(given.size))
-}
-
-/// A short name can mean an image or a family, here or with its publisher.
-async fn resolve(to: &Addressee<'_>, image: &str) -> Result<ImageName, CloudError> {
-    let readings = ImageName::readings(image, &to.place.project);
-    if let [only] = &readings[..] {
-        return Ok(only.clone());
-    }
-    for reading in readings {
-        match to.api.image(&reading).await {
-            Ok(Some(_)) => return Ok(reading),
-            Ok(None) => {}
-            // Only a read has failed, so it is certain that nothing was made.
-            Err(error) if error.failure == Failure::Uncertain => {
-                return Err(CloudError::not_now(error.message));
-            }
-            Err(error) => return Err(error),
-        }
-    }
-    Err(CloudError::rejected(format!(
-        "BootDisk.InitializeParams.Image: there is no image or family {image}"
-    )))
 }

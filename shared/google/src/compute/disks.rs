@@ -115,6 +115,8 @@ pub(super) fn collision(predecessor: &Instance, successor: &Spec) -> Option<Prob
     let attached =
         successor.attached_disk.iter().map(|disk| ("AttachedDisk", &disk.source, &disk.attachment));
     boot.chain(attached).find_map(|(field, source, wanted)| {
+        let in_its_zone = format!("zones/{}/disks/{source}", successor.zone);
+        let source = if source.contains('/') { source } else { &in_its_zone };
         let held = predecessor.disks.iter().find(|disk| is_from(disk, source))?;
         let shared =
             wanted.mode == Some(Mode::ReadOnly) && held.mode == Some(attached_disk::Mode::ReadOnly);
@@ -135,10 +137,6 @@ pub(super) fn described<'a>(spec: &'a Spec, disk: &AttachedDisk) -> Option<&'a A
         .iter()
         .find(|given| is_from(disk, &given.source))
         .map(|given| &given.attachment)
-}
-
-pub(super) fn boot(live: &Instance) -> Option<&AttachedDisk> {
-    live.disks.iter().find(|disk| disk.boot == Some(true))
 }
 
 pub(super) fn data_disks(live: &Instance) -> impl Iterator<Item = &AttachedDisk> {

@@ -6,7 +6,7 @@ use longhaul_engine::{Outputs, Power, Seen, State};
 use serde_json::{Map, Value, json};
 
 use super::changes::ANY_CPU;
-use super::disks;
+use super::{boot_disk, disks};
 use crate::labels;
 use crate::names::{last_segment, relative, same_resource};
 use crate::outputs::as_text;
@@ -45,7 +45,7 @@ pub(super) fn outputs(live: &Instance) -> Outputs {
 }
 
 pub(super) fn properties(live: &Instance) -> Value {
-    let boot_disk = disks::boot(live).map(|boot| {
+    let boot_disk = boot_disk::of(live).ok().map(|boot| {
         let mut properties = disk(boot);
         properties["AutoDelete"] = json!(boot.auto_delete);
         properties["Interface"] = json!(boot.interface);

@@ -1,6 +1,7 @@
 //! `Custom::ComputeInstance`.
 
 mod api;
+mod boot_disk;
 mod changes;
 mod create;
 mod disks;
@@ -104,13 +105,16 @@ impl Resource for ComputeInstance {
         })
     }
 
-    // The engine lets a delete past the property only to clean up a create that never succeeded.
     fn before_delete(spec: &Spec, live: &Instance, _: bool) -> BeforeDelete {
+        let would_lose_its_disk = spec.boot_disk.auto_delete == Some(false)
+            && boot_disk::of(live).is_ok_and(|disk| disk.auto_delete == Some(true));
         match (live.deletion_protection, spec.deletion_protection) {
+            // The engine lets a delete past the property only to undo a create.
             (Some(true), Some(true)) => BeforeDelete::Set("DeletionProtection", false.into()),
             (Some(true), _) => {
                 BeforeDelete::Refuse("its deletion protection is on in Compute Engine".to_owned())
             }
+            _ if would_lose_its_disk => BeforeDelete::Set("BootDisk.AutoDelete", false.into()),
             _ => BeforeDelete::Nothing,
         }
     }
@@ -155,6 +159,11 @@ impl Resource for ComputeInstance {
     async fn set_mark(&self, target: &Target<'_>, live: &Instance, present: bool) -> Applied {
         let labels = labels::with_mark(&live.labels, target.mark, present);
         modify::set_labels(&self.0.to(target).await?, live, labels).await
+    }
+
+    async fn adopt(&self, target: &Target<'_>, spec: &Spec, live: &Instance) -> Applied {
+        boot_disk::check_origin(&self.0.to(target).await?, &spec.boot_disk, live).await?;
+        self.set_mark(target, live, true).await
     }
 
     async fn act(

@@ -3,17 +3,17 @@
 
 use google_cloud_compute_v1::model::instances::update_request::MostDisruptiveAllowedAction;
 use google_cloud_compute_v1::model::{
-    DisksResizeRequest, Instance, InstancesSetLabelsRequest, InstancesSetMachineResourcesRequest,
+    Instance, InstancesSetLabelsRequest, InstancesSetMachineResourcesRequest,
     InstancesSetMachineTypeRequest, InstancesSetMinCpuPlatformRequest,
     InstancesSetServiceAccountRequest, Metadata, Scheduling,
 };
-use longhaul_engine::{Action, Applied, CloudError, Delta};
+use longhaul_engine::{Action, Applied, Delta};
 use serde_json::Value;
 
 use super::api::{Addressee, send};
 use super::changes::Change;
 use super::spec::DesiredStatus;
-use super::{ComputeInstance, create, disks, network, power};
+use super::{ComputeInstance, boot_disk, create, disks, network, power};
 use crate::labels;
 
 type InstanceDelta<'a> = Delta<'a, ComputeInstance>;
@@ -26,10 +26,8 @@ pub(super) async fn apply(
     let Delta { spec, live, differences } = *delta;
     let (instances, name) = (&to.instances, &to.place.name);
     let list = || differences.first().and_then(|list| list.wanted.as_ref()).unwrap_or(&Value::Null);
-    let boot_disk =
-        || disks::boot(live).ok_or_else(|| CloudError::rejected("the instance has no boot disk"));
     match change {
-        Change::BootDiskKey => disks::check_key(spec, boot_disk()?).map(|()| None),
+        Change::BootDiskKey => disks::check_key(spec, boot_disk::of(live)?).map(|()| None),
         Change::Labels => {
             set_labels(to, live, labels::merged(&live.labels, delta.entries("Labels"))).await
         }
@@ -58,22 +56,11 @@ pub(super) async fn apply(
             )
         }
         Change::BootDiskAutoDelete => {
-            let device = boot_disk()?.device_name.clone().unwrap_or_default();
+            let device = boot_disk::of(live)?.device_name.clone().unwrap_or_default();
             let set = instances.set_disk_auto_delete().set_instance(name).set_device_name(device);
             send!(to, set.set_auto_delete(spec.boot_disk.auto_delete.unwrap_or(true)))
         }
-        Change::BootDiskSize => {
-            let size = spec.boot_disk.initialize_params.as_ref().and_then(|params| params.size);
-            let disk = boot_disk()?;
-            // The zone may have another disk of that name.
-            if disk.source.as_ref().is_some_and(|source| source.contains("/regions/")) {
-                return Err(CloudError::rejected(
-                    "a regional boot disk must be resized outside Longhaul",
-                ));
-            }
-            let resize = to.api.disks().await?.resize().set_disk(disks::name(disk));
-            send!(to, resize.set_body(DisksResizeRequest::new().set_or_clear_size_gb(size)))
-        }
+        Change::BootDiskSize => boot_disk::resize(to, &spec.boot_disk, live).await,
         Change::AttachedDisks => disks::change(to, spec, list(), live).await,
         Change::ExternalAddresses => network::change(to, spec, list(), live).await,
         Change::MachineType => {
@@ -140,6 +127,8 @@ fn metadata(delta: &InstanceDelta<'_>) -> Metadata {
 
 fn settings(delta: &InstanceDelta<'_>) -> Instance {
     let mut instance = delta.live.clone();
+    // A read can show these, and an update takes them as an order for a new disk.
+    instance.disks.iter_mut().for_each(|disk| disk.initialize_params = None);
     if delta.touches("Description") {
         instance.description = Some(delta.spec.description.clone().unwrap_or_default());
     }

@@ -3,7 +3,7 @@
 use google_cloud_compute_v1::model::{
     AccessConfig, AliasIpRange, Instance, NetworkInterface, access_config, network_interface,
 };
-use longhaul_engine::{Applied, Path, Problem};
+use longhaul_engine::{Applied, Effect, Field, Group, Path, Problem};
 use serde_json::Value;
 
 use super::api::{Addressee, path, send, spelt};
@@ -26,6 +26,15 @@ enum Step {
     Add,
     Delete,
     SetReverseName,
+}
+
+/// For the reference. The list is compared as one value, so it is `refusals` that enforces this.
+pub(super) fn fixed_fields<C>() -> Group<C> {
+    let field = |name| Field::from(format!("NetworkInterface.{name}").as_str());
+    Group::new(
+        Effect::Refuse(NEEDS_A_NEW_INSTANCE),
+        FIXED.into_iter().chain(["AliasIpRange"]).map(field),
+    )
 }
 
 pub(super) fn is_as_wanted(wanted: &Value, actual: &Value) -> bool {

@@ -1,6 +1,7 @@
 //! What follows from the properties, and what they must not say.
 
 use std::collections::HashSet;
+use std::net::Ipv4Addr;
 
 use longhaul_engine::{Path, Problem};
 use longhaul_tfstate::{ImageName, key_sha256};
@@ -13,6 +14,7 @@ use crate::names::last_segment;
 pub(super) const STARTUP_SCRIPT: &str = "startup-script";
 /// Of 256 bits in base64.
 const RAW_KEY_LENGTH: usize = 44;
+const ADDRESS_RULE: &str = "must be an IPv4 address";
 
 pub(super) fn complete(properties: &mut Value) {
     let scheduling = &properties["Scheduling"];
@@ -20,7 +22,10 @@ pub(super) fn complete(properties: &mut Value) {
         scheduling["Preemptible"] == true || scheduling["ProvisioningModel"] == "SPOT";
     let has_gpu = properties["GuestAccelerator"].get(0).is_some();
     let has_account = properties["ServiceAccount"].is_object();
+    let has_source = properties["BootDisk"]["Source"].is_string();
     let implied = [
+        // Or the rollback of a create would destroy a disk that was there before.
+        (has_source, "BootDisk.AutoDelete", false.into()),
         (preemptible, "Scheduling.AutomaticRestart", false.into()),
         (preemptible || has_gpu, "Scheduling.OnHostMaintenance", "TERMINATE".into()),
         (has_account, "ServiceAccount.Email", "default".into()),
@@ -88,7 +93,12 @@ pub(super) fn problems(spec: &Spec) -> Vec<Problem> {
         let nowhere = interface.network.is_none() && interface.subnetwork.is_none();
         let stray_project =
             interface.subnetwork_project.is_some() && interface.subnetwork.is_none();
+        // A name or link would never match the address that a read shows.
+        let is_no_address = |text: &String| text.parse::<Ipv4Addr>().is_err();
+        let mut external = interface.access_config.iter().flat_map(|config| &config.nat_ip);
         let rules = [
+            (interface.network_ip.iter().any(is_no_address), "NetworkIp", ADDRESS_RULE),
+            (external.any(is_no_address), "AccessConfig.NatIp", ADDRESS_RULE),
             (nowhere, "Network", "is required, unless Subnetwork is given"),
             (stray_project, "SubnetworkProject", "needs Subnetwork"),
         ];

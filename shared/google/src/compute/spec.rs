@@ -98,7 +98,7 @@ pub struct BootDisk {
     pub source: Option<String>,
     /// How to make a new disk, which takes the instance's name.
     pub initialize_params: Option<InitializeParams>,
-    /// Delete the disk with the instance. The default is true.
+    /// Delete the disk with the instance. The default is true for a new disk, and false for a Source.
     pub auto_delete: Option<bool>,
     /// How the disk is connected.
     pub interface: Option<Interface>,

@@ -28,7 +28,6 @@ pub(super) fn adjust(attributes: &mut Map<String, Value>) {
         attributes.get("metadata").is_some_and(|metadata| metadata.get(STARTUP_SCRIPT).is_some());
     attributes.retain(|name, value| match name.as_str() {
         "create_timeout" => false,
-
         "key_revocation_action_type" => value != "NONE",
         "reservation_affinity" => value[0]["type"] != "ANY_RESERVATION",
         "metadata_startup_script" => !has_script,
@@ -54,7 +53,7 @@ pub(super) fn tidy(properties: &mut Value) {
     for field in unchosen.iter().chain(&["NetworkInterface.AccessConfig.NatIp"]) {
         edit(properties, field, &|_| None);
     }
-    for (field, default) in defaults() {
+    for (field, default) in defaults(made_its_disk) {
         edit(properties, field, &|value| (value != default).then_some(value));
     }
     for field in ["BootDisk.DeviceName", "AttachedDisk.DeviceName", "ScratchDisk.DeviceName"] {
@@ -84,11 +83,11 @@ const LINKS: [&str; 6] = [
     "GuestAccelerator.Type",
 ];
 
-fn defaults() -> [(&'static str, Value); 18] {
+fn defaults(made_its_disk: bool) -> [(&'static str, Value); 18] {
     [
         ("AllowStoppingForUpdate", false.into()),
         ("AttachedDisk.Mode", "READ_WRITE".into()),
-        ("BootDisk.AutoDelete", true.into()),
+        ("BootDisk.AutoDelete", made_its_disk.into()),
         ("BootDisk.Interface", "SCSI".into()),
         ("BootDisk.Mode", "READ_WRITE".into()),
         ("CanIpForward", false.into()),

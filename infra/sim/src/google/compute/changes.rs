@@ -151,6 +151,10 @@ impl Call<'_> {
                 "That update needs a restart, which was not allowed.",
             )?;
         }
+        require(
+            items(&self.body["disks"]).iter().all(|disk| disk["initializeParams"].is_null()),
+            "A disk that exists takes no initializeParams.",
+        )?;
         let pointers =
             ["/description", "/canIpForward", "/labels", "/metadata/items", "/tags/items"];
         let puts = pointers.map(|pointer| (pointer.to_owned(), at(&self.body, pointer).clone()));

@@ -91,6 +91,7 @@ impl Disks {
             );
             let disk_type = place.link_to("diskTypes", at(&given, "/initializeParams/diskType"))?;
             given["initializeParams"]["diskType"] = disk_type.into();
+            // A disk that has this name already is attached, and no new one is made.
             given["source"] = format!("{}/disks/{instance}", place.path()).into();
         }
         let source = place.expand(text(&given["source"]))?;

@@ -90,9 +90,11 @@ pub(super) fn shown(stored: &Value) -> Value {
         put(&mut instance, place, fingerprint(stored, covered).into());
     }
     for disk in instance["disks"].as_array_mut().into_iter().flatten() {
-        for secret in
-            ["/initializeParams", "/diskEncryptionKey/rawKey", "/diskEncryptionKey/rsaEncryptedKey"]
-        {
+        // Though they are input only, a Hyperdisk's parameters come back in part.
+        let is_hyperdisk = text(at(disk, "/initializeParams/diskType")).contains("/hyperdisk-");
+        let parameters = is_hyperdisk.then(|| json!({ "provisionedIops": "3000" }));
+        put(disk, "/initializeParams", parameters.into());
+        for secret in ["/diskEncryptionKey/rawKey", "/diskEncryptionKey/rsaEncryptedKey"] {
             put(disk, secret, Value::Null);
         }
     }

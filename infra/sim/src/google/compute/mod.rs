@@ -8,6 +8,7 @@ mod zone;
 
 use http::Method;
 use jiff::Timestamp;
+use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value, json};
 
 use self::error::{Error, require};
@@ -104,7 +105,7 @@ impl Compute {
     ) -> Result<Value, Error> {
         let segments = segments(request);
         let segment = |index: usize| {
-            segments.get(index).map_or(String::new(), |text| text.replace("%3A", ":"))
+            percent_decode_str(segments.get(index).unwrap_or(&"")).decode_utf8_lossy().into_owned()
         };
         let place = Place { project: segment(3), zone: segment(5) };
         let path = (2..segments.len().min(8)).map(segment).collect::<Vec<_>>().join("/");

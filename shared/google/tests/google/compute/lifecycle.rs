@@ -151,12 +151,6 @@ async fn a_reverse_name_changes_without_giving_up_the_address() {
 }
 
 #[tokio::test]
-async fn a_boot_disk_does_not_shrink() {
-    let size = |size: u32| json!({ "BootDisk": { "InitializeParams": { "Size": size } } });
-    fails(created(size(50)).await.patch(size(20)).await, "cannot shrink");
-}
-
-#[tokio::test]
 async fn a_successor_that_needs_its_predecessor_s_disk_or_address_is_refused() {
     for (held, reason) in [
         (disks(&["a"]), "a is in use"),
@@ -166,6 +160,13 @@ async fn a_successor_that_needs_its_predecessor_s_disk_or_address_is_refused() {
         fails(fixture.patch(json!({ "Name": "next", "AllowReplacement": true })).await, reason);
         assert_eq!(calls(&fixture), [""; 0]);
     }
+}
+
+#[tokio::test]
+async fn a_successor_in_another_zone_takes_that_zone_s_disk_of_the_same_name() {
+    let mut fixture = created(disks(&["a"])).await;
+    succeeds(fixture.patch(json!({ "Zone": "europe-west4-b", "AllowReplacement": true })).await);
+    assert!(fact(&fixture, "/disks/1/source").to_string().contains("/europe-west4-b/disks/a"));
 }
 
 #[tokio::test]

@@ -1,3 +1,4 @@
+mod boot_disk;
 mod fields;
 mod lifecycle;
 mod locked_disks;
