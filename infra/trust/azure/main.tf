@@ -38,6 +38,7 @@ locals {
       "loadBalancers/frontendIPConfigurations/join/action",
       "applicationSecurityGroups/joinIpConfiguration/action",
       "applicationGateways/backendAddressPools/join/action",
+      "virtualNetworkTaps/join/action",
     ]
   }
 

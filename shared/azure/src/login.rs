@@ -19,6 +19,7 @@ use azure_identity::{
 };
 use longhaul_engine::ports::{PortError, Secrets};
 use longhaul_engine::{CloudError, Failure};
+use longhaul_protocol::causes;
 use longhaul_protocol::properties::SecretReference;
 use secrecy::ExposeSecret;
 use serde::Deserialize;
@@ -105,8 +106,7 @@ impl Identity {
         if matches!(self, Self::User) {
             return refused(format!("run `az login` first ({error})"));
         }
-        let outermost: &(dyn std::error::Error + 'static) = error;
-        std::iter::successors(Some(outermost), |error| error.source())
+        causes(error)
             .find_map(|cause| cause.downcast_ref::<CloudError>().cloned())
             .unwrap_or_else(|| CloudError::not_now(refused(error).message))
     }

@@ -1,9 +1,9 @@
 //! Resource Manager's answers, and what each error means for a retry.
 
-use std::error::Error;
 use std::time::Duration;
 
 use longhaul_engine::{CloudError, Failure};
+use longhaul_protocol::explain;
 use reqwest::header::HeaderMap;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -124,8 +124,6 @@ impl ErrorBody {
 
 pub(crate) fn unanswered(error: reqwest::Error) -> CloudError {
     let never_sent = error.is_connect() || error.is_builder();
-    let error = error.without_url();
-    let cause = std::iter::successors(Some(&error as &dyn Error), |&error| error.source()).last();
-    let message = format!("no answer from Azure: {}", cause.unwrap_or(&error));
+    let message = format!("no answer from Azure: {}", explain(&error.without_url()));
     if never_sent { CloudError::not_now(message) } else { CloudError::uncertain(message) }
 }

@@ -57,7 +57,11 @@ pub(super) fn complete(properties: &mut Value) {
 
     let configurations = items(properties, CONFIGURATIONS);
     let is_sole = configurations.len() == 1;
+    let subnet = configurations.iter().find_map(|one| one.get("SubnetId")).cloned();
     for configuration in configurations.iter_mut().filter_map(Value::as_object_mut) {
+        if let Some(subnet) = &subnet {
+            configuration.entry("SubnetId").or_insert_with(|| subnet.clone());
+        }
         configuration.entry("Primary").or_insert(is_sole.into());
         configuration.entry("PrivateIpAddressVersion").or_insert("IPv4".into());
         configuration.get_mut("PrivateIpAddress").into_iter().for_each(respell_address);
@@ -79,22 +83,35 @@ pub(super) fn merge(mut actual: Value, differences: &[Difference]) -> serde_json
     Spec::deserialize(actual)
 }
 
-pub(super) fn lost_primary(review: &Review<'_, NetworkInterface>) -> Option<Problem> {
-    let current = Vec::<IpConfiguration>::deserialize(&review.current[CONFIGURATIONS]).ok()?;
-    let name = &current.iter().find(|one| one.is_primary())?.name;
-    let why = format!(
-        "Azure cannot rename or remove the primary IP configuration, {name}: \
-        make another one primary in an earlier update, or replace the interface by changing Name"
-    );
-    let stays = review.wanted.ip_configuration.iter().any(|one| one.is_named(name));
-    (review.touches(CONFIGURATIONS) && !stays).then(|| Problem::new(CONFIGURATIONS, why))
+/// A new list of IP configurations must keep the primary, and those that no template named.
+pub(super) fn refusals(review: &Review<'_, NetworkInterface>) -> Vec<Problem> {
+    let Some(list) = review.differences.iter().find(|one| one.path == CONFIGURATIONS.into()) else {
+        return Vec::new();
+    };
+    let read = |list: &Value| Vec::<IpConfiguration>::deserialize(list).unwrap_or_default();
+    let earlier: Vec<_> = list.earlier.iter().flat_map(read).collect();
+    let is_in = |all: &[IpConfiguration], name: &str| all.iter().any(|one| one.is_named(name));
+    let refusal = |current: IpConfiguration| {
+        let name = &current.name;
+        let why = if is_in(&review.wanted.ip_configuration, name) {
+            return None;
+        } else if current.is_primary() {
+            format!(
+                "Azure cannot rename or remove the primary IP configuration, {name}: \
+                make another one primary in an earlier update, or replace the interface by changing Name"
+            )
+        } else if is_in(&earlier, name) {
+            return None;
+        } else {
+            format!("something else added {name}; add it to the list, or remove it in Azure")
+        };
+        Some(Problem::new(CONFIGURATIONS, why))
+    };
+    read(&review.current[CONFIGURATIONS]).into_iter().filter_map(refusal).collect()
 }
 
 /// `held` are the predecessor's configurations, with their dynamic addresses too.
 pub(super) fn collision(held: &[IpConfiguration], successor: &Spec) -> Option<Problem> {
-    let shared = |one: &Option<String>, other: &Option<String>| {
-        one.as_ref().zip(other.as_ref()).is_some_and(|(one, other)| same_text(one, other))
-    };
     let clash = |new: &IpConfiguration, old: &IpConfiguration| {
         if shared(&new.private_ip_address, &old.private_ip_address)
             && shared(&new.subnet_id, &old.subnet_id)
@@ -114,6 +131,11 @@ pub(super) fn collision(held: &[IpConfiguration], successor: &Spec) -> Option<Pr
 /// Azure ignores case in names, ids and tag keys, beyond ASCII too.
 pub(super) fn same_text(one: &str, other: &str) -> bool {
     one.to_lowercase() == other.to_lowercase()
+}
+
+/// Whether both are set, to the same address or id.
+pub(super) fn shared(one: &Option<String>, other: &Option<String>) -> bool {
+    one.as_ref().zip(other.as_ref()).is_some_and(|(one, other)| same_text(one, other))
 }
 
 /// A field that the properties once had is mentioned, as a null.

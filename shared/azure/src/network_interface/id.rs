@@ -2,8 +2,6 @@ use std::fmt;
 
 use longhaul_engine::Problem;
 
-const SEPARATORS: [&str; 4] = ["subscriptions", "resourceGroups", "providers", "networkInterfaces"];
-const NAMESPACE: &str = "Microsoft.Network";
 pub(super) const NAME_RULE: &str = "must be 1 to 80 letters, digits, underscores, periods or \
     hyphens, start with a letter or digit, and not end with a period or hyphen";
 
@@ -37,9 +35,11 @@ impl<'a> InterfaceId<'a> {
 
 impl fmt::Display for InterfaceId<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut pairs =
-            SEPARATORS.iter().zip([self.subscription, self.group, NAMESPACE, self.name]);
-        pairs.try_for_each(|(separator, part)| write!(formatter, "/{separator}/{part}"))
+        let Self { subscription, group, name } = self;
+        write!(
+            formatter,
+            "/subscriptions/{subscription}/resourceGroups/{group}/providers/Microsoft.Network/networkInterfaces/{name}"
+        )
     }
 }
 
@@ -54,7 +54,7 @@ pub(super) fn is_name(text: &str) -> bool {
 pub(super) fn is_id_in(collection: &str, text: &str) -> bool {
     match text.split('/').collect::<Vec<_>>()[..] {
         ["", root, _, _, _, _, _, .., own, name] => {
-            root.eq_ignore_ascii_case(SEPARATORS[0])
+            root.eq_ignore_ascii_case("subscriptions")
                 && own.eq_ignore_ascii_case(collection)
                 && !name.is_empty()
         }

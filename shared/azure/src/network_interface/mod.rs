@@ -14,6 +14,7 @@ use longhaul_engine::{
     Applied, CloudError, Delta, Group, Handle, Mark, Observation, Outputs, Power, Problem, Profile,
     Resource, Review, Seen, State, Target,
 };
+use longhaul_protocol::without_nulls;
 use reqwest::header::{IF_MATCH, IF_NONE_MATCH};
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Map, Value, json};
@@ -21,7 +22,7 @@ use serde_json::{Map, Value, json};
 use self::changes::Change;
 use self::id::InterfaceId;
 use self::spec::Spec;
-use self::wire::{Interface, Reference, compact};
+use self::wire::{Interface, Reference};
 use crate::Azure;
 use crate::reply::{IN_USE, Reply};
 
@@ -76,7 +77,7 @@ impl Resource for NetworkInterface {
     }
 
     fn actual(live: &Interface) -> Value {
-        compact(&live.read())
+        without_nulls(&live.read())
     }
 
     fn outputs(live: &Interface) -> Outputs {
@@ -84,7 +85,7 @@ impl Resource for NetworkInterface {
     }
 
     fn refusals(review: &Review<'_, Self>) -> Vec<Problem> {
-        changes::lost_primary(review).into_iter().collect()
+        changes::refusals(review)
     }
 
     fn collision(predecessor: &Interface, successor: &Spec) -> Option<Problem> {
@@ -123,7 +124,7 @@ impl Resource for NetworkInterface {
         let mut interface = Interface::new(spec);
         interface.set_tag(Mark::KEY, Some(target.mark.as_str()));
         // A PUT overwrites. The engine has just looked; the header is for whoever came since.
-        let body = compact(&interface);
+        let body = without_nulls(&interface);
         let finish = |request: RequestBuilder| request.header(IF_NONE_MATCH, "*").json(&body);
         self.started(self.send(Method::PUT, target.id, finish).await?)
     }
@@ -134,7 +135,7 @@ impl Resource for NetworkInterface {
             Change::Rewrite => {
                 let merged = changes::merge(Self::actual(delta.live), delta.differences)
                     .map_err(|error| CloudError::rejected(format!("cannot merge: {error}")))?;
-                let body = compact(&delta.live.rewritten(&merged));
+                let body = without_nulls(&delta.live.rewritten(&merged));
                 self.started(self.change(Method::PUT, target, delta.live, Some(body)).await?)
             }
         }

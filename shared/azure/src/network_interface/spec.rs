@@ -54,7 +54,7 @@ pub struct Spec {
 pub struct IpConfiguration {
     /// Its name within the interface. The primary configuration cannot be renamed.
     pub name: String,
-    /// The resource id of the subnet, which is the same for all of an interface's configurations.
+    /// The resource id of the subnet, which all of an interface's configurations share, so one may give it for all.
     pub subnet_id: Option<String>,
     /// Whether this is the primary configuration. Exactly one is; a sole one need not say so.
     pub primary: Option<bool>,

@@ -7,7 +7,7 @@ use longhaul_engine::Mark;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::changes::same_text;
+use super::changes::{same_text, shared};
 use super::id::InterfaceId;
 use super::spec::{Allocation, IpConfiguration, OFF, Spec, Version};
 
@@ -216,7 +216,6 @@ impl Configuration {
     }
 
     fn rewritten(self, wanted: &IpConfiguration) -> Self {
-        let before = self.clone().read(false);
         let old = self.properties.unwrap_or_default();
         let references = |ids: &Option<Vec<String>>| {
             ids.as_ref().map(|ids| ids.iter().map(|id| Reference::new(id)).collect())
@@ -226,8 +225,8 @@ impl Configuration {
             wanted.private_ip_address.clone()
         } else {
             old.address.filter(|_| {
-                before.subnet_id == wanted.subnet_id
-                    && before.private_ip_address_version == wanted.private_ip_address_version
+                shared(&Reference::id(old.subnet.clone()), &wanted.subnet_id)
+                    && Some(old.version.unwrap_or_default()) == wanted.private_ip_address_version
             })
         };
         let addressing = Addressing {
@@ -264,25 +263,6 @@ impl Reference {
 
     /// Keeps `old` if it is the same, since it can hold settings such as a delete option.
     fn to(id: &Option<String>, old: Option<Self>) -> Option<Self> {
-        let id = id.as_ref()?;
-        let is_same = |old: &Self| old.id.as_ref().is_some_and(|old| same_text(old, id));
-        Some(old.filter(is_same).unwrap_or_else(|| Self::new(id)))
+        old.filter(|old| shared(&old.id, id)).or_else(|| id.as_deref().map(Self::new))
     }
-}
-
-/// As JSON, without the members that are unset.
-pub(super) fn compact(value: &impl Serialize) -> Value {
-    fn prune(value: &mut Value) {
-        match value {
-            Value::Object(members) => {
-                members.retain(|_, member| !member.is_null());
-                members.values_mut().for_each(prune);
-            }
-            Value::Array(items) => items.iter_mut().for_each(prune),
-            _ => {}
-        }
-    }
-    let mut value = serde_json::to_value(value).unwrap_or_default();
-    prune(&mut value);
-    value
 }

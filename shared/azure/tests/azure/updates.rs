@@ -61,6 +61,10 @@ async fn a_dynamic_address_is_sent_back_unless_the_subnet_changes() {
     let address = fact(&fixture, &format!("{FIRST}/privateIPAddress")).to_string();
     succeeds(fixture.patch(json!({ "IpForwardingEnabled": true })).await);
     assert!(fixture.changes()[0].body.contains(&address));
+    let public = network("publicIPAddresses/door");
+    let respelt = json!({ "SubnetId": subnet().to_uppercase(), "PublicIpAddressId": public });
+    succeeds(fixture.patch(sole(respelt)).await);
+    assert!(fixture.changes()[0].body.contains(&address));
     succeeds(fixture.patch(sole(json!({ "SubnetId": subnet() + "2" }))).await);
     assert!(!fixture.changes()[0].body.contains(&address));
 }
@@ -94,6 +98,32 @@ async fn a_new_pool_changes_only_its_own_configuration() {
     succeeds(fixture.patch(with(json!([pool("a"), pool("b")]))).await);
     assert_eq!(settings(&fixture), expected);
     assert_eq!(fixture.change_names(), [PUT]);
+}
+
+#[tokio::test]
+async fn a_configuration_with_no_subnet_follows_the_others() {
+    let within = |subnet: String| {
+        let main = configuration("main", json!({ "Primary": true, "SubnetId": subnet }));
+        json!({ "IpConfiguration": [configuration("extra", json!({ "SubnetId": null })), main] })
+    };
+    let mut fixture = created(within(subnet())).await;
+    succeeds(fixture.patch(within(subnet() + "2")).await);
+    assert_eq!(fact(&fixture, &format!("{FIRST}/subnet/id")), subnet() + "2");
+}
+
+#[tokio::test]
+async fn a_configuration_that_something_else_added_is_never_removed() {
+    let mut fixture = created(json!({})).await;
+    let addressing = json!({ "subnet": { "id": subnet() }, "privateIPAddress": "10.1.1.99" });
+    let both = [
+        fact(&fixture, "/properties/ipConfigurations/0"),
+        json!({ "name": "theirs", "properties": addressing }),
+    ];
+    tamper(&fixture, "/properties/ipConfigurations", both.into());
+    fails(fixture.patch(sole(fixed("10.1.1.10"))).await, "something else added theirs");
+    succeeds(fixture.patch(json!({ "IpForwardingEnabled": true })).await);
+    assert_eq!(fixture.change_names(), [PUT]);
+    assert_eq!(fact(&fixture, "/properties/ipConfigurations/1/name"), "theirs");
 }
 
 #[tokio::test]
