@@ -50,7 +50,7 @@ pub struct Spec {
     #[schemars(length(max = 128), regex(pattern = "^[A-Za-z][A-Za-z0-9_+.@-]*$"))]
     #[schemars(extend("x-rule" = "start with a letter, and be letters, digits and _ + . @ -"))]
     pub master_username: Option<String>,
-    /// The admin user's password, best given as a Secrets Manager dynamic reference.
+    /// The admin user's password, best given as a Secrets Manager dynamic reference. Removing it hands the password to Redshift, unless `ManageMasterPassword` is false.
     #[schemars(extend("x-aliases" = ["MasterPassword", "MasterPasswordWo"]))]
     pub master_user_password: Option<Secret>,
     /// Whether Redshift keeps the password in Secrets Manager. Defaults to true if there is no `MasterUserPassword`.

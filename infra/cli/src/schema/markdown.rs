@@ -109,6 +109,7 @@ fn constraint(shape: &Shape) -> Option<String> {
 
 fn calls(kind: &Kind) -> Option<[String; 3]> {
     let calls: Vec<_> = (kind.groups().iter())
+        .filter(|group| !group.fields.is_empty())
         .filter_map(|group| match group.effect {
             Effect::Modify(call) => Some(call),
             Effect::Local | Effect::Replace | Effect::Refuse(_) => None,
