@@ -5,6 +5,7 @@
 mod azure;
 mod fault;
 mod google;
+mod json;
 mod redshift;
 mod server;
 mod service;

@@ -81,6 +81,10 @@ impl Context<'_> {
     }
 }
 
+pub(crate) fn uuid(random: &mut fastrand::Rng) -> String {
+    uuid::Uuid::from_u128(random.u128(..)).to_string()
+}
+
 pub(crate) fn respond(status: u16, content_type: &'static str, body: String) -> Response {
     let mut response = Response::new(body);
     *response.status_mut() =

@@ -40,11 +40,6 @@ pub(crate) fn unless<T, E: ProvideErrorMetadata + Error + 'static>(
     }
 }
 
-/// A failed read on the way to a changing call, which therefore was not made.
-pub(crate) fn before_any_change(error: CloudError) -> CloudError {
-    if error.failure == Failure::Uncertain { CloudError::not_now(error.message) } else { error }
-}
-
 pub(crate) fn classify<E: ProvideErrorMetadata + Error + 'static>(
     error: SdkError<E>,
 ) -> CloudError {

@@ -7,7 +7,7 @@ use aws_sdk_redshift::types::{
 use longhaul_engine::{Applied, CloudError, Failure};
 use serde_json::Value;
 
-use crate::errors::{accepted, before_any_change, classify};
+use crate::errors::{accepted, classify};
 use crate::live::Live;
 use crate::spec::{ClusterType, Spec};
 
@@ -65,7 +65,7 @@ async fn offers_elastic(
     let request = (client.describe_node_configuration_options().cluster_identifier(id))
         .action_type(ActionType::ResizeCluster)
         .filters(filter.build());
-    let offered = request.send().await.map_err(|error| before_any_change(classify(error)))?;
+    let offered = request.send().await.map_err(|error| classify(error).before_any_change())?;
     Ok(offered
         .node_configuration_option_list()
         .iter()

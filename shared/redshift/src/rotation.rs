@@ -1,9 +1,9 @@
 //! Redshift stops rotating a password for good if a rotation falls due while the cluster is paused.
 
 use aws_sdk_secretsmanager::Client;
-use longhaul_engine::{Applied, Target};
+use longhaul_engine::{Applied, CloudError, Target};
 
-use crate::errors::{accepted, before_any_change, unless};
+use crate::errors::{accepted, unless};
 use crate::live::Live;
 
 pub(crate) const CALL: &str = "CheckPasswordRotation";
@@ -19,7 +19,8 @@ pub(crate) async fn restart_if_stopped(
 ) -> Applied {
     let Some(arn) = live.cluster.master_password_secret_arn() else { return Ok(None) };
     let secret = client.describe_secret().secret_id(arn).send().await;
-    let secret = unless(&["ResourceNotFoundException"], secret).map_err(before_any_change)?;
+    let secret =
+        unless(&["ResourceNotFoundException"], secret).map_err(CloudError::before_any_change)?;
     let Some(secret) = secret else { return Ok(None) };
     // There is no date while rotation is off.
     let soon = target.now.as_second() + LONGEST_WINDOW_SECONDS;

@@ -6,6 +6,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use serde_json::{Value, json};
 
 use super::reply::Error;
+use crate::json::{items, text};
 
 const ENVELOPE: &str = "id name type etag kind location extendedLocation tags properties";
 const WRITABLE: &str = "ipConfigurations networkSecurityGroup dnsSettings enableIPForwarding \
@@ -282,12 +283,4 @@ fn is_v6(configuration: &Value) -> bool {
 
 fn address(value: &Value) -> Option<IpAddr> {
     text(value).parse().ok()
-}
-
-fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }

@@ -6,10 +6,10 @@ use jiff::Timestamp;
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
+use super::document;
 use super::operation::Operation;
 use super::reply::{Error, field, header, reply};
-use super::{document, guid};
-use crate::service::{Context, MARK_KEY, Refusal, Request, Response, Route, Service};
+use crate::service::{Context, MARK_KEY, Refusal, Request, Response, Route, Service, uuid};
 use crate::{Holding, Mishap, Tampering};
 
 const PUT_SECONDS: u64 = 8;
@@ -149,7 +149,7 @@ impl Interfaces {
 
         let status = if previous.is_some() { 200 } else { 201 };
         if previous.is_none() {
-            document["properties"]["resourceGuid"] = guid(context.random).into();
+            document["properties"]["resourceGuid"] = uuid(context.random).into();
         }
         let interface = self.interfaces.entry(key).or_insert(Interface {
             document: Value::Null,

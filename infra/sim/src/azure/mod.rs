@@ -14,8 +14,3 @@ mod sts;
 pub(crate) use entra::Entra;
 pub(crate) use interfaces::Interfaces;
 pub(crate) use sts::WebIdentity;
-
-fn guid(random: &mut fastrand::Rng) -> String {
-    let digits = |count: usize| (0..count).map(|_| random.digit(16)).collect::<String>();
-    [8, 4, 4, 4, 12].map(digits).join("-")
-}

@@ -1,10 +1,9 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::guid;
 use super::reply::{Error, header, reply, with_header};
 use crate::Mishap;
-use crate::service::{Context, Request, Response};
+use crate::service::{Context, Request, Response, uuid};
 
 const RETRY_AFTER_SECONDS: &str = "10";
 
@@ -19,7 +18,7 @@ pub(super) struct Operation {
 impl Operation {
     pub fn start(typical_seconds: u64, context: &mut Context<'_>) -> Self {
         Self {
-            id: guid(context.random),
+            id: uuid(context.random),
             ends: context.finish_after(typical_seconds),
             fails: context.mishap == Some(Mishap::FailsLater),
         }

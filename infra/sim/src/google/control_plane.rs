@@ -9,7 +9,8 @@ use serde_json::Value;
 
 use super::error::{ApiError, Code};
 use super::operations::Operations;
-use super::wire::{Enums, Reply, answer, at, authenticate, put, text};
+use super::wire::{Enums, Reply, answer, at, authenticate, put};
+use crate::json::text;
 use crate::service::{Context, MARK_KEY, Refusal, Request, Response, Route, Service};
 use crate::{Holding, Mishap, Tampering};
 

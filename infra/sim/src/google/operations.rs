@@ -4,9 +4,9 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::error::{ApiError, Code};
-use super::wire::{Reply, uuid};
+use super::wire::Reply;
 use crate::Mishap;
-use crate::service::Context;
+use crate::service::{Context, uuid};
 
 /// One API's `google.longrunning` operations.
 #[derive(Default)]

@@ -6,7 +6,8 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::error::{ApiError, Code};
-use super::wire::{Reply, answer, form_field, items, json_response, segments, text};
+use super::wire::{Reply, answer, form_field, json_response, segments};
+use crate::json::{items, text};
 use crate::service::{Context, Refusal, Request, Response, Route, Service};
 use crate::{Holding, Tampering};
 

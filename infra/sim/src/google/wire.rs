@@ -58,15 +58,6 @@ pub(super) fn json_response(status: u16, body: &Value) -> Response {
     respond(status, "application/json", body.to_string())
 }
 
-/// A string field, which is empty when unset.
-pub(super) fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-pub(super) fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
 /// Sets the field at a JSON pointer, making the messages on the way. Null removes it.
 pub(super) fn put(root: &mut Value, pointer: &str, value: Value) {
     let Some((parent, key)) = pointer.rsplit_once('/') else { return *root = value };
@@ -97,10 +88,6 @@ pub(super) fn fill(root: &mut Value, pointer: &str, default: impl Into<Value>) {
 /// The field at a JSON pointer, or null.
 pub(super) fn at<'a>(root: &'a Value, pointer: &str) -> &'a Value {
     root.pointer(pointer).unwrap_or(&Value::Null)
-}
-
-pub(super) fn uuid(random: &mut fastrand::Rng) -> String {
-    uuid::Uuid::from_u128(random.u128(..)).to_string()
 }
 
 fn spell_enums(message: &mut Value, enums: &Enums, as_numbers: bool) {

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use super::cluster::{Cluster, REGION, merge};
 use super::rules::{self, forbid, require, within};
-use super::wire::{Answer, ApiError, Parameters, entries, items};
+use super::wire::{Answer, ApiError, Parameters};
+use crate::json::{entries, items};
 
 const LOG_TYPES: [&str; 3] = ["connectionlog", "useractivitylog", "userlog"];
 const DEFERRAL_ID: &str = "dfm-0simulated";

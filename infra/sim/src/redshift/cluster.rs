@@ -4,8 +4,9 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::secret::Rotation;
-use super::wire::{ApiError, entries};
+use super::wire::ApiError;
 use crate::Mishap;
+use crate::json::entries;
 use crate::service::Context;
 
 pub(super) const REGION: &str = "us-east-1";

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::cluster::{ACCOUNT, Cluster, REGION, merge};
 use super::sizes;
-use super::wire::{entries, items};
+use crate::json::{entries, items};
 
 const SHOWN_AS_STORED: [&str; 16] = [
     "AllowVersionUpgrade",

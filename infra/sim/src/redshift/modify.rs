@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use super::cluster::{Cluster, Phase, merge};
 use super::rules::{self, forbid};
 use super::sizes;
-use super::wire::{Answer, ApiError, Parameters, entries, items};
+use super::wire::{Answer, ApiError, Parameters};
+use crate::json::{entries, items};
 use crate::service::Context;
 
 const SIZE: [&str; 3] = ["ClusterType", "NodeType", "NumberOfNodes"];

@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::sizes::has_managed_storage;
-use super::wire::{ApiError, Parameters, entries, items};
+use super::wire::{ApiError, Parameters};
+use crate::json::{entries, items};
 
 const MOST_TAGS: usize = 50;
 const MINUTES_IN_A_WEEK: i64 = 7 * 24 * 60;

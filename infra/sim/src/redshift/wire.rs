@@ -135,14 +135,6 @@ pub(super) fn success(action: &str, result: Value) -> Response {
     document(200, &format!("{action}Response"), &body)
 }
 
-pub(super) fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
-}
-
-pub(super) fn entries(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    object.as_object().into_iter().flatten()
-}
-
 fn scalar(name: &str, text: &str) -> Result<Value, ApiError> {
     if INTEGERS.contains(&name) {
         text.parse::<i32>().map(Value::from).map_err(|_| malformed(name))

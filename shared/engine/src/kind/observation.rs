@@ -99,6 +99,11 @@ impl CloudError {
         Self::new(Failure::Uncertain, message)
     }
 
+    /// For a read on the way to a changing call, which therefore was certainly not made.
+    pub fn before_any_change(self) -> Self {
+        if self.failure == Failure::Uncertain { Self::not_now(self.message) } else { self }
+    }
+
     pub fn retry_after(self, retry_after: Option<Duration>) -> Self {
         Self { retry_after, ..self }
     }

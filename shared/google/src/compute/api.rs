@@ -122,17 +122,12 @@ impl Addressee<'_> {
     pub async fn disk(&self, name: &str) -> Result<Option<Disk>, CloudError> {
         let get = self.api.disks().await?.get().set_project(&self.place.project);
         let get = get.set_zone(&self.place.location).set_disk(name);
-        self.api.google.find(get.send()).await.map_err(before_the_call)
+        self.api.google.find(get.send()).await.map_err(CloudError::before_any_change)
     }
 
     pub async fn image(&self, image: &ImageName) -> Result<Option<Image>, CloudError> {
-        self.api.image(image).await.map_err(before_the_call)
+        self.api.image(image).await.map_err(CloudError::before_any_change)
     }
-}
-
-/// Only a read has failed, so it is certain that nothing was changed.
-fn before_the_call(error: CloudError) -> CloudError {
-    if error.failure == Failure::Uncertain { CloudError::not_now(error.message) } else { error }
 }
 
 /// The API takes no bare names.

@@ -6,7 +6,8 @@ use super::disks::{Disks, key_sha256};
 use super::error::{Error, require};
 use super::instance::Numbers;
 use super::{Place, instance, path_of};
-use crate::google::wire::{at, items, put, query, text};
+use crate::google::wire::{at, put, query};
+use crate::json::{items, text};
 use crate::service::Request;
 
 /// What an operation will do when it ends.

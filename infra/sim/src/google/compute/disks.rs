@@ -10,7 +10,8 @@ use sha2::{Digest, Sha256};
 
 use super::error::{Error, require};
 use super::{Place, link, path_of};
-use crate::google::wire::{at, fill, items, put, text};
+use crate::google::wire::{at, fill, put};
+use crate::json::{items, text};
 
 const PAGE_SIZE: usize = 500;
 

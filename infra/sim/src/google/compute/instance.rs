@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 
 use super::error::{Error, require};
 use super::{Place, link};
-use crate::google::wire::{at, fill, items, put, text};
+use crate::google::wire::{at, fill, put};
+use crate::json::{items, text};
 
 /// What each fingerprint covers, and where it is shown.
 const FINGERPRINTS: [(&str, &str); 4] = [

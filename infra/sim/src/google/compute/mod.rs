@@ -13,7 +13,8 @@ use serde_json::{Map, Value, json};
 
 use self::error::{Error, require};
 use self::zone::Zones;
-use super::wire::{self, put, query, segments, text};
+use super::wire::{self, put, query, segments};
+use crate::json::text;
 use crate::service::{Context, MARK_KEY, Refusal, Request, Response, Route, Service};
 use crate::{Holding, Mishap, Tampering};
 

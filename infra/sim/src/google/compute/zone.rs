@@ -10,7 +10,8 @@ use super::disks::Disks;
 use super::error::{Error, require};
 use super::{Place, body, instance, link};
 use crate::Mishap;
-use crate::google::wire::{items, put, query, text};
+use crate::google::wire::{put, query};
+use crate::json::{items, text};
 use crate::service::{Context, Request};
 
 /// Everything is keyed by its path.

@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 use super::{Change, in_state};
 use crate::google::error::{ApiError, Code};
 use crate::google::operations::Work;
-use crate::google::wire::{at, fill, items, put, text, uuid};
-use crate::service::Context;
+use crate::google::wire::{at, fill, put};
+use crate::json::{items, text};
+use crate::service::{Context, uuid};
 
 const COMPUTE: &str = "https://www.googleapis.com/compute/v1";
 const SCOPE: &str = "https://www.googleapis.com/auth/";

@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 use super::control_plane::{Api, Cloud};
 use super::error::{ApiError, Code};
 use super::operations::{Work, empty, packed};
-use super::wire::{Enums, Reply, at, body, query, segments, text};
+use super::wire::{Enums, Reply, at, body, query, segments};
+use crate::json::text;
 use crate::service::{Context, Request, Route};
 
 const LONGEST_REQUEST_ID: usize = 40;

@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use super::numbered;
 use crate::google::error::ApiError;
-use crate::google::wire::{at, fill, items, put, text, uuid};
-use crate::service::Context;
+use crate::google::wire::{at, fill, put};
+use crate::json::{items, text};
+use crate::service::{Context, uuid};
 
 pub(super) const UPDATABLE: [&str; 27] = [
     "annotations",

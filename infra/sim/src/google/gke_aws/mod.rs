@@ -11,7 +11,8 @@ use super::control_plane::{Api, Cloud, UNSEEN};
 use super::error::{ApiError, Code};
 use super::mask::Mask;
 use super::operations::{Work, empty, packed};
-use super::wire::{Enums, Reply, at, body, items, put, query, segments, text};
+use super::wire::{Enums, Reply, at, body, put, query, segments};
+use crate::json::{items, text};
 use crate::service::{Context, Request, Route};
 
 pub(super) struct GkeAws;
