@@ -23,9 +23,7 @@ fn every_template_and_event_in_the_manual_is_valid() {
     let mut folder = Folder::new();
     let mut names = Vec::new();
     for page in pages.filter(|page| page.extension().is_some_and(|extension| extension == "md")) {
-        for (index, block) in
-            blocks(&page).into_iter().filter_map(|block| as_file(&block)).enumerate()
-        {
+        for (index, block) in blocks(&page).iter().filter_map(|block| as_file(block)).enumerate() {
             names.push(format!("{}-block-{index}", page.file_name().unwrap().display()));
             folder = folder.with(&names[names.len() - 1], block);
         }
@@ -40,22 +38,28 @@ fn blocks(page: &Path) -> Vec<String> {
     let text = fs::read_to_string(page).unwrap();
     let fenced = text.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
     fenced
-        .filter(|(language, _)| matches!(*language, "yaml" | "json"))
+        .filter(|(language, _)| matches!(*language, "yaml" | "json" | "ts"))
         .map(|(_, code)| code.to_owned())
         .collect()
 }
 
-/// A block that shows only resources is made into a template.
+/// `None` for the rule in events.md, which the deployed tests compare with the template's.
 fn as_file(block: &str) -> Option<String> {
-    let is_request = ["Apply", "Delete", "Action"]
-        .iter()
-        .any(|verb| block.contains(&format!("Longhaul {verb}")));
-    let is_event = is_request
-        && block.trim_start().starts_with(['{', '['])
-        && block.to_lowercase().contains("\"detail\"");
-    if is_event || block.contains("Resources:") || block.contains("\"Resources\"") {
+    if block.contains("EventPattern:") {
+        return None;
+    }
+    // CDK's properties are written so that they are YAML too.
+    let setting = |name| block.lines().find_map(|line| line.trim().strip_prefix(name));
+    if let Some((kind, properties)) = setting("resourceType: ").zip(setting("properties: {")) {
+        let properties =
+            format!("{{ ServiceToken: !ImportValue longhaul-ServiceToken,{properties}");
+        return Some(format!(
+            "Resources: {{ Shown: {{ Type: {kind} Properties: {properties} }} }}"
+        ));
+    }
+    if block.starts_with(['{', '[']) || block.contains("Resources:") {
         return Some(block.to_owned());
     }
     let indented: String = block.lines().map(|line| format!("  {line}\n")).collect();
-    block.contains("  Type: Custom::").then(|| format!("Resources:\n{indented}"))
+    Some(format!("Resources:\n{indented}"))
 }
