@@ -16,6 +16,11 @@ impl Environment {
         )
     }
 
+    /// Whether a text holds the imagined stack's name, region or account.
+    pub(crate) fn shows_in(&self, text: &str) -> bool {
+        [&self.stack_name, &self.region, &self.account].iter().any(|part| text.contains(*part))
+    }
+
     pub(crate) fn pseudo_parameter(&self, name: &str) -> Option<String> {
         Some(match name {
             "AWS::AccountId" => self.account.clone(),

@@ -13,6 +13,7 @@ mod order;
 pub mod placeholder;
 mod stack;
 mod template;
+mod transform;
 
 pub use document::{Content, Node};
 pub use environment::Environment;

@@ -65,11 +65,11 @@ impl Trial<'_> {
         let mut certain = Vec::new();
         // A placeholder that no problem points to may still be a switch that turns a rule off.
         let mut open: Vec<_> =
-            open.into_iter().map(|place| (is_suspect(place, &problems), place)).collect();
+            open.into_iter().map(|place| (is_suspect(place, &problems, places), place)).collect();
         open.sort_by_key(|(is_suspect, _)| !is_suspect);
         for (was_suspect, place) in open.into_iter().take(MOST_SEARCHES) {
             let Some(shape) = place.shape.filter(|_| !problems.is_empty()) else { break };
-            let is_suspect = was_suspect || is_suspect(place, &problems);
+            let is_suspect = was_suspect || is_suspect(place, &problems, places);
             let texts =
                 if is_suspect { self.texts(place, places) } else { vec!["true".to_owned()] };
             problems = self.search(place, candidates(shape, &texts), problems);
@@ -152,15 +152,15 @@ fn read(kind: &Kind, properties: &Value) -> (Given, Vec<Problem>) {
     kind.read_leniently(&own)
 }
 
-fn is_suspect(place: &Place<'_>, problems: &[Problem]) -> bool {
-    problems
-        .iter()
-        .any(|problem| name_at(&problem.path) == name_at(&place.path) || mentions(problem, place))
+fn is_suspect(place: &Place<'_>, problems: &[Problem], places: &Places<'_>) -> bool {
+    problems.iter().any(|problem| {
+        name_at(&problem.path) == name_at(&place.path) || mentions(problem, place, places)
+    })
 }
 
 fn may_be_false(problem: &Problem, places: &Places<'_>) -> bool {
     places.nearest(&problem.path).is_some_and(|place| place.unknown)
-        || places.unknown().any(|place| mentions(problem, place))
+        || places.unknown().any(|place| mentions(problem, place, places))
 }
 
 fn is_rule_between_properties(kind: &Kind, problem: &Problem, places: &Places<'_>) -> bool {
@@ -172,11 +172,10 @@ fn is_rule_between_properties(kind: &Kind, problem: &Problem, places: &Places<'_
     words(problem).any(names_another)
 }
 
-/// An unknown name's message only suggests a property, and does not depend on its value.
-fn mentions(problem: &Problem, place: &Place<'_>) -> bool {
-    !problem.message.starts_with("is not a property")
-        && !problem.message.starts_with("is the same property")
-        && name_at(&place.path).is_some_and(|name| words(problem).any(|word| word == name))
+/// A refused name's message only suggests a property, and does not depend on its value.
+fn mentions(problem: &Problem, place: &Place<'_>, places: &Places<'_>) -> bool {
+    name_at(&place.path).is_some_and(|name| words(problem).any(|word| word == name))
+        && !places.is_misnamed(&problem.path)
 }
 
 /// The last name in a path, passing over list indices.

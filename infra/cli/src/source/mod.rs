@@ -128,9 +128,14 @@ impl Source {
     fn load(path: &Path, inputs: &Inputs, mut checker: Checker<'_>) -> Self {
         let name = printable(&path.display().to_string());
         let text = decode(path, MAX_FILE_MIB).map_err(|why| Flaw::new(Position::START, why));
-        let (content, mut flaws) = match text.as_deref().map_err(Flaw::clone).and_then(Node::parse)
-        {
-            Ok(root) => read(root, inputs, &mut checker),
+        let parsed = text.as_deref().map_err(Flaw::clone).and_then(Node::parse_with_warnings);
+        let (content, mut flaws) = match parsed {
+            Ok((root, warnings)) => {
+                for Flaw { at, message } in warnings.iter().take(MAX_ERRORS) {
+                    progress(format_args!("{name}:{}:{}: warning: {message}", at.line, at.column));
+                }
+                read(root, inputs, &mut checker)
+            }
             Err(flaw) => (Content::Unreadable, vec![flaw]),
         };
         let is_deliverable = flaws.is_empty();

@@ -37,6 +37,11 @@ impl<'a> Places<'a> {
         self.0.iter().filter(|place| path.is_within(&place.path)).max_by_key(|place| &place.path)
     }
 
+    /// Whether this path ends in a name that the reader refuses, whatever its value.
+    pub fn is_misnamed(&self, path: &Path) -> bool {
+        self.0.iter().skip(1).any(|place| place.shape.is_none() && place.path == *path)
+    }
+
     /// Whether any part of the value at this path is known only at deployment.
     pub fn holds_unknown(&self, path: &Path) -> bool {
         self.unknown().any(|place| place.path.is_within(path) || path.is_within(&place.path))

@@ -148,3 +148,22 @@ fn a_closed_pipe_is_no_failure() {
         .unwrap();
     assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
 }
+
+#[test]
+fn the_last_of_a_repeated_key_counts_and_is_warned_of() {
+    validate(&cluster(&["Port: 1", "Port: 5440"]))
+        .exits(0)
+        .complains("t.yaml:9:7: warning: this key replaces the one on line 8");
+    validate(&cluster(&["Port: 5440", "Port: 1"])).exits(1).complains("Port: must be at least");
+}
+
+#[test]
+fn a_refused_name_is_reported_though_its_reason_names_a_placeholders_property() {
+    let template = "Resources:
+  Spark:
+    Type: Custom::DataprocCluster
+    Properties:
+      ServiceToken: token
+      ClusterConfig: {Bucket: a, StagingBucket: !ImportValue bucket}";
+    validate(template).exits(1).complains("ClusterConfig.Bucket: is an output");
+}

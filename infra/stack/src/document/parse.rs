@@ -1,9 +1,9 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, StrInput, Tag};
 use indexmap::IndexMap;
-use regex_lite::{Captures, Regex};
-use saphyr_parser::{Event, Marker, Parser, ScalarStyle, ScanError, StrInput, Tag};
+use serde::de::IgnoredAny;
 
 use super::{Content, Node};
 use crate::limits::{Budget, MAX_DEPTH, MAX_FILE_MIB};
@@ -14,6 +14,11 @@ const MALFORMED: &str = "this is not valid JSON or YAML";
 impl Node {
     /// Reads JSON or YAML. Short tags become their long forms, and aliases and merges are expanded.
     pub fn parse(text: &str) -> Result<Self, Flaw> {
+        Self::parse_with_warnings(text).map(|(root, _)| root)
+    }
+
+    /// Also gives each repeat of a key, which replaces the earlier value as in CloudFormation.
+    pub fn parse_with_warnings(text: &str) -> Result<(Self, Vec<Flaw>), Flaw> {
         if text.len() > MAX_FILE_MIB << 20 {
             let message = format!("the file passes the limit of {MAX_FILE_MIB} MiB");
             return Err(Flaw::new(Position::START, message));
@@ -22,13 +27,15 @@ impl Node {
         let separators = text.bytes().filter(|byte| b",:[{".contains(byte)).count();
         (Budget::default().spend(separators, 0))
             .map_err(|limit| Flaw::new(Position::START, format!("the file passes {limit}")))?;
-        let text = join_surrogates(text);
+        let escaped = escape_for_yaml(text);
         let mut builder = Builder {
-            parser: Parser::new_from_str(&text),
+            parser: Parser::new_from_str(&escaped),
             anchors: HashMap::new(),
             budget: Budget::default(),
+            warnings: Vec::new(),
         };
-        builder.only_document().map_err(|flaw| with_hint(flaw, &text))
+        let root = builder.only_document().map_err(|flaw| with_hint(flaw, text))?;
+        Ok((root, builder.warnings))
     }
 }
 
@@ -36,6 +43,7 @@ struct Builder<'a> {
     parser: Parser<'a, StrInput<'a>>,
     anchors: HashMap<usize, Node>,
     budget: Budget,
+    warnings: Vec<Flaw>,
 }
 
 impl<'a> Builder<'a> {
@@ -43,10 +51,15 @@ impl<'a> Builder<'a> {
         let mut found = None;
         loop {
             let node = match self.next()? {
-                (Event::StreamEnd, _) => {
+                (Event::StreamEnd { .. }, _) => {
                     return found.ok_or_else(|| Flaw::new(Position::START, "the file is empty"));
                 }
-                (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _) => continue,
+                (
+                    Event::StreamStart { .. }
+                    | Event::DocumentStart { .. }
+                    | Event::DocumentEnd { .. },
+                    _,
+                ) => continue,
                 (event, at) => self.node(event, at, 0)?,
             };
             let at = node.at;
@@ -70,11 +83,15 @@ impl<'a> Builder<'a> {
         }
         self.spend(at, (1, 0))?;
         let (content, anchor, tag) = match event {
-            Event::Alias(anchor) => return self.alias(anchor, at, depth),
-            Event::Scalar(text, ScalarStyle::Plain, anchor, None) => (plain(text), anchor, None),
-            Event::Scalar(text, _, anchor, tag) => (Content::Text(text.into()), anchor, tag),
-            Event::SequenceStart(anchor, tag) => (self.list(depth)?, anchor, tag),
-            Event::MappingStart(anchor, tag) => (self.map(depth)?, anchor, tag),
+            Event::Alias { anchor_id, .. } => return self.alias(anchor_id, at, depth),
+            Event::Scalar {
+                value, style: ScalarStyle::Plain { .. }, anchor_id, tag: None, ..
+            } => (plain(value), anchor_id, None),
+            Event::Scalar { value, anchor_id, tag, .. } => {
+                (Content::Text(value.into()), anchor_id, tag)
+            }
+            Event::SequenceStart { anchor_id, tag, .. } => (self.list(depth)?, anchor_id, tag),
+            Event::MappingStart { anchor_id, tag, .. } => (self.map(depth)?, anchor_id, tag),
             _ => return Err(Flaw::new(at, "a value is missing here")),
         };
         let node = long_form(Node::new(at, content), tag.as_deref());
@@ -100,7 +117,7 @@ impl<'a> Builder<'a> {
         let mut items = Vec::new();
         loop {
             match self.next()? {
-                (Event::SequenceEnd, _) => return Ok(Content::List(items)),
+                (Event::SequenceEnd { .. }, _) => return Ok(Content::List(items)),
                 (event, at) => items.push(self.node(event, at, depth + 1)?),
             }
         }
@@ -111,8 +128,8 @@ impl<'a> Builder<'a> {
         let mut merged = Vec::new();
         loop {
             let (key, style, at) = match self.next()? {
-                (Event::MappingEnd, _) => break,
-                (Event::Scalar(key, style, ..), at) => (key, style, at),
+                (Event::MappingEnd { .. }, _) => break,
+                (Event::Scalar { value, style, .. }, at) => (value, style, at),
                 (_, at) => {
                     let hint = "a key must be text; a value that starts with {{ needs quotes";
                     return Err(Flaw::new(at, hint));
@@ -120,11 +137,11 @@ impl<'a> Builder<'a> {
             };
             let (event, value_at) = self.next()?;
             let value = Node { at, ..self.node(event, value_at, depth + 1)? };
-            if key == "<<" && style == ScalarStyle::Plain {
+            if key == "<<" && matches!(style, ScalarStyle::Plain { .. }) {
                 merged.push(value);
             } else if let Some(first) = entries.insert(key.into(), value) {
-                let line = first.at.line;
-                return Err(Flaw::new(at, format!("this key is already given on line {line}")));
+                let message = format!("this key replaces the one on line {}", first.at.line);
+                self.warnings.push(Flaw::new(at, message));
             }
         }
         for source in merged.iter().flat_map(Node::one_or_many) {
@@ -155,24 +172,25 @@ fn plain(text: Cow<'_, str>) -> Content {
 }
 
 fn long_form(node: Node, tag: Option<&Tag>) -> Node {
-    let Some(tag) = tag.filter(|tag| tag.handle == "!") else { return node };
-    let name = match tag.suffix.as_str() {
-        "Ref" | "Condition" => tag.suffix.clone(),
+    let Some(tag) = tag.filter(|tag| tag.handle() == "!") else { return node };
+    let name = match tag.suffix() {
+        name @ ("Ref" | "Condition") => name.to_owned(),
         function => format!("Fn::{function}"),
     };
     Node::new(node.at, Content::Map(Box::new(IndexMap::from([(name, node)]))))
 }
 
-/// JSON is YAML, except that it escapes a character such as an emoji as two halves.
-fn join_surrogates(text: &str) -> Cow<'_, str> {
-    let applies = text.trim_start().starts_with(['{', '['])
-        && (text.contains("\\ud") || text.contains("\\uD"));
-    let pairs = || Regex::new(r"\\\\|\\u[dD][89abAB]\w\w\\u\w{4}").ok();
-    let Some(pairs) = applies.then(pairs).flatten() else { return text.into() };
-    pairs.replace_all(text, |found: &Captures<'_>| {
-        let letter = serde_json::from_str::<char>(&format!("\"{}\"", &found[0]));
-        letter.ok().filter(|letter| *letter != '\\').map_or(found[0].into(), String::from)
-    })
+/// JSON is YAML, except that it may hold a few unprintable characters without an escape.
+fn escape_for_yaml(text: &str) -> Cow<'_, str> {
+    let is_unprintable = |letter| matches!(letter, '\u{7f}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}');
+    if !text.contains(is_unprintable) || serde_json::from_str::<IgnoredAny>(text).is_err() {
+        return text.into();
+    }
+    let written = |letter: char| match is_unprintable(letter) {
+        true => format!("\\u{:04x}", u32::from(letter)),
+        false => letter.into(),
+    };
+    text.chars().map(written).collect()
 }
 
 fn position(marker: &Marker) -> Position {
@@ -181,9 +199,9 @@ fn position(marker: &Marker) -> Position {
 
 fn syntax_flaw(error: &ScanError) -> Flaw {
     let at = position(error.marker());
-    match error.info() {
-        "recursion limit exceeded" => too_deep(at),
-        cause => Flaw::new(at, format!("{MALFORMED}: {cause}")),
+    match error.kind() {
+        ErrorKind::RecursionLimitExceeded => too_deep(at),
+        _ => Flaw::new(at, format!("{MALFORMED}: {}", error.info())),
     }
 }
 

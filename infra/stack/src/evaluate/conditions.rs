@@ -1,4 +1,5 @@
 use super::{Evaluated, Evaluator, arguments, derived, resting_on, text};
+use crate::transform::is_macro;
 use crate::{Content, Flaw, Node};
 
 impl Evaluator<'_> {
@@ -24,7 +25,7 @@ impl Evaluator<'_> {
     /// CloudFormation checks a condition even if nothing uses it.
     pub fn decide_all(&mut self) {
         for (name, written) in self.scope.section("Conditions") {
-            if !self.conditions.contains_key(name) && !self.gave_up {
+            if !self.conditions.contains_key(name) && !is_macro(name) && !self.gave_up {
                 self.decide(name, written);
             }
         }
@@ -49,6 +50,9 @@ impl Evaluator<'_> {
             (Some(Some(decision)), _) => return decision.clone(),
             (None, Some(written)) => return self.decide(key, written),
             (Some(None), _) => Flaw::new(at, format!("condition {key} depends on itself")),
+            (None, None) if scope.transforms.add_names => {
+                return resting_on(Node::from_text(at, "false"), [name]);
+            }
             (None, None) => {
                 let known = scope.section("Conditions").map(|(name, _)| name);
                 Flaw::unknown(at, key, "a condition of this template", known)

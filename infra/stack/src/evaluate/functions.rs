@@ -1,8 +1,9 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use super::{Evaluated, Evaluator, arguments, derived, is_macro, resting_on, text};
+use super::{Evaluated, Evaluator, arguments, derived, resting_on, text};
 use crate::flaw::closest;
+use crate::transform::is_macro;
 use crate::{Content, Flaw, Node, Position, placeholder};
 
 /// For suggestions. All but `Ref` take the prefix `Fn::`.
@@ -111,26 +112,34 @@ impl Evaluator<'_> {
         let (keys, options) = (argument.list().and_then(|items| items.split_at_checked(3)))
             .ok_or_else(|| Flaw::new(argument.at, USAGE))?;
         let names = keys.iter().map(|key| text(key, USAGE)).collect::<Result<Vec<_>, _>>()?;
-        // Where a key is known only at deployment, any entry may be the one.
-        let mut found = Vec::from_iter(self.scope.root.get("Mappings"));
+        let scope = self.scope;
+        let default = options.first().and_then(|options| options.map()?.get("DefaultValue"));
+        let mut found = Vec::from_iter(scope.root.get("Mappings"));
+        let mut is_unsure = false;
         for (key, name) in keys.iter().zip(&names) {
-            found = match key.unknown {
-                true => found.into_iter().flat_map(Node::entries).map(|(_, value)| value).collect(),
-                false => found.into_iter().filter_map(|map| map.get(name)).collect(),
+            let named: Vec<&Node> = found.iter().filter_map(|map| map.get(name)).collect();
+            // A mapping need not cover the region or account that a rehearsal imagines.
+            let is_imagined =
+                named.is_empty() && default.is_none() && scope.environment.shows_in(name);
+            found = if key.unknown || is_imagined {
+                is_unsure = true;
+                found.into_iter().flat_map(Node::entries).map(|(_, value)| value).collect()
+            } else {
+                named
             };
             self.spend(argument.at, (found.len(), 0))?;
         }
-        let default = options.first().and_then(|options| options.map()?.get("DefaultValue"));
-        let Some(first) = found.first().copied().or(default) else {
+        let first = found.first().copied().or(default);
+        if first.is_none() && !scope.transforms.add_names {
             let shown = keys.iter().zip(names).map(|(key, name)| match key {
                 Node { secret: true, .. } | Node { unknown: true, .. } => "*",
                 _ => name,
             });
             let path = shown.collect::<Vec<_>>().join(".");
             return Err(Flaw::new(argument.at, format!("Mappings has no {path}")));
-        };
-        if !keys.iter().any(|key| key.unknown) {
-            return self.copy(argument.at, first);
+        }
+        if let Some(only) = first.filter(|_| !is_unsure) {
+            return self.copy(argument.at, only);
         }
         found.iter().try_for_each(|value| self.spend(argument.at, value.size()))?;
         let word = Node::from_text(argument.at, placeholder::word(&names.concat()));

@@ -11,9 +11,9 @@ use indexmap::IndexMap;
 use crate::document::digest;
 use crate::limits::{Budget, MAX_DEPTH};
 use crate::stack::Resources;
+use crate::transform::{Transforms, is_macro};
 use crate::{Content, Environment, Flaw, Node, Position, placeholder};
 
-pub(crate) const SAM_TRANSFORM: &str = "AWS::Serverless-2016-10-31";
 const MOST_FLAWS: usize = 100;
 /// Short tags add a level each, and conditions nest further by naming each other.
 const DEEPEST_EVALUATION: usize = 4 * MAX_DEPTH;
@@ -24,6 +24,7 @@ pub(crate) struct Scope {
     pub root: Node,
     pub parameters: IndexMap<String, Node>,
     pub environment: Environment,
+    pub transforms: Transforms,
 }
 
 /// A `Fn::GetAtt`, or its equivalent in a `Fn::Sub`.
@@ -41,7 +42,7 @@ pub(crate) struct Evaluator<'a> {
     pub attribute_uses: Vec<AttributeUse>,
     /// Resources whose placeholders stand for a successor's values.
     pub replaced: &'a [String],
-    scope: &'a Scope,
+    pub scope: &'a Scope,
     /// `None` before deployment, when every resource's values are placeholders.
     deployed: Option<&'a Resources>,
     /// `None` while a condition is being decided.
@@ -199,11 +200,6 @@ impl<'a> Evaluator<'a> {
         self.gave_up = true;
         flaw
     }
-}
-
-/// A key that stands for entries which only a transform can make.
-pub(crate) fn is_macro(key: &str) -> bool {
-    key == "Fn::Transform" || key.starts_with("Fn::ForEach::")
 }
 
 /// CloudFormation resolves these itself. References to secrets reach a custom resource unresolved.

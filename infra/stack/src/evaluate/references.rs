@@ -1,4 +1,4 @@
-use super::{AttributeUse, Evaluated, Evaluator, SAM_TRANSFORM, text};
+use super::{AttributeUse, Evaluated, Evaluator, text};
 use crate::{Content, Flaw, Node, Position, placeholder};
 
 impl<'a> Evaluator<'a> {
@@ -90,29 +90,13 @@ impl<'a> Evaluator<'a> {
     fn declaration(&mut self, at: Position, logical_id: &str, what: &str) -> Option<&'a Node> {
         let scope = self.scope;
         let declaration = scope.resource(logical_id);
-        if declaration.is_none() && !self.gave_up && !self.may_come_from_transform(logical_id) {
+        if declaration.is_none()
+            && !self.gave_up
+            && !scope.transforms.may_add_resource(&scope.root, logical_id)
+        {
             let names = scope.section("Resources").chain(scope.section("Parameters"));
             self.report_always(Flaw::unknown(at, logical_id, what, names.map(|(name, _)| name)));
         }
         declaration
-    }
-
-    /// SAM adds resources that are named after the one they serve, or start with "Serverless".
-    fn may_come_from_transform(&self, logical_id: &str) -> bool {
-        let is_serverless = |name: &str| {
-            let type_name = self.scope.resource(name).and_then(|one| one.get("Type")?.text());
-            type_name.is_some_and(|type_name| type_name.starts_with("AWS::Serverless::"))
-        };
-        let mut transforms =
-            self.scope.root.get("Transform").into_iter().flat_map(Node::one_or_many);
-        transforms.any(|transform| match transform.text() {
-            Some("AWS::LanguageExtensions") => false,
-            Some(SAM_TRANSFORM) => {
-                logical_id.starts_with("Serverless")
-                    || (logical_id.char_indices().take(255))
-                        .any(|(end, _)| is_serverless(&logical_id[..end]))
-            }
-            _ => true,
-        })
     }
 }

@@ -5,11 +5,13 @@ mod parameters;
 mod resource;
 
 use indexmap::IndexMap;
+pub(crate) use outline::LONGEST_LOGICAL_ID;
 pub use parameters::Inputs;
 pub use resource::{Policy, Resource};
 
 use crate::evaluate::{AttributeUse, Evaluator, Scope};
 use crate::order::Order;
+use crate::transform::{Transforms, is_macro};
 use crate::{Flaw, Node};
 
 pub struct Template {
@@ -23,16 +25,19 @@ impl Template {
     /// Reads as much as it can, so that a caller can add its own flaws to these and show them all.
     /// Only a template without flaws can be deployed.
     pub fn read(root: Node, inputs: &Inputs) -> (Self, Vec<Flaw>) {
-        let (root, mut flaws) = match outline::check(&root) {
+        let transforms = Transforms::of(&root);
+        let (root, mut flaws) = match outline::check(&root, &transforms) {
             Ok(flaws) => (root, flaws),
             Err(flaw) => (Node::new(root.at, crate::Content::Null), vec![flaw]),
         };
         let parameters = parameters::bind(&root, inputs, &mut flaws);
-        let scope = Scope { root, parameters, environment: inputs.environment.clone() };
+        let scope = Scope { root, parameters, environment: inputs.environment.clone(), transforms };
 
         let mut evaluator = Evaluator::new(&scope, None);
         let mut resources = IndexMap::new();
-        for (logical_id, declaration) in scope.section("Resources") {
+        for (logical_id, declaration) in
+            scope.section("Resources").filter(|(name, _)| !is_macro(name))
+        {
             let read =
                 |evaluator: &mut Evaluator<'_>| Resource::read(logical_id, declaration, evaluator);
             let resource = evaluator.if_enabled(declaration, read);

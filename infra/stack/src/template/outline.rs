@@ -1,7 +1,8 @@
 //! The checks on a template's structure that need no evaluation.
 
-use crate::evaluate::{SAM_TRANSFORM, is_macro};
+use super::resource::is_custom;
 use crate::limits::{MAX_OUTPUTS, MAX_PARAMETERS, MAX_RESOURCES};
+use crate::transform::{Transforms, has_macro, is_expanded, is_macro};
 use crate::{Flaw, Node};
 
 const SECTIONS: [&str; 12] = [
@@ -18,12 +19,13 @@ const SECTIONS: [&str; 12] = [
     "Rules",
     "Transform",
 ];
-const RESOURCE_KEYS: [&str; 12] = [
+const RESOURCE_KEYS: [&str; 13] = [
     "Condition",
     "Connectors",
     "CreationPolicy",
     "DeletionPolicy",
     "DependsOn",
+    "Description",
     "IgnoreGlobals",
     "Metadata",
     "Properties",
@@ -52,19 +54,19 @@ const DECLARATIONS: [(&str, usize, &[&str], &str); 3] = [
     ("Parameters", MAX_PARAMETERS, &PARAMETER_KEYS, "a key of a parameter"),
     ("Outputs", MAX_OUTPUTS, &OUTPUT_KEYS, "a key of an output"),
 ];
-const LONGEST_LOGICAL_ID: usize = 255;
+pub(crate) const LONGEST_LOGICAL_ID: usize = 255;
 
 /// An error is a flaw that makes the rest not worth reading.
-pub(super) fn check(root: &Node) -> Result<Vec<Flaw>, Flaw> {
+pub(super) fn check(root: &Node, transforms: &Transforms) -> Result<Vec<Flaw>, Flaw> {
     let entries = |section| root.get(section).into_iter().flat_map(Node::entries);
-    if let Some((_, made)) =
-        entries("Resources").chain(entries("Conditions")).find(|(name, _)| is_macro(name))
+    if let Some((_, made)) = entries("Resources")
+        .find(|(name, body)| is_macro(name) && may_make_custom_resources(name, body))
     {
         let message = "what Fn::ForEach or Fn::Transform makes here is not expanded; give the \
             result of `aws cloudformation get-template --template-stage Processed`";
         return Err(Flaw::new(made.at, message));
     }
-    let mut flaws = section_flaws(root);
+    let mut flaws = section_flaws(root, transforms);
     for (section, most, keys, what) in DECLARATIONS {
         if let Some(full) = root.get(section).filter(|_| entries(section).count() > most) {
             let message = format!("{section} passes the limit of {most} entries");
@@ -73,17 +75,24 @@ pub(super) fn check(root: &Node) -> Result<Vec<Flaw>, Flaw> {
         for (name, declaration) in entries(section).filter(|(name, _)| !is_macro(name)) {
             let fault = fault(root, section, name, declaration);
             flaws.extend(fault.map(|fault| Flaw::new(declaration.at, fault)));
-            flaws.extend(unknown_keys(declaration, keys, what));
+            // What a transform does not know, it may use or drop.
+            if !transforms.rewrite && !is_expanded(declaration) {
+                flaws.extend(unknown_keys(declaration, keys, what));
+            }
         }
     }
     Ok(flaws)
 }
 
-fn section_flaws(root: &Node) -> Vec<Flaw> {
+/// To leave those out could hide Longhaul's own from a check or a plan.
+fn may_make_custom_resources(key: &str, body: &Node) -> bool {
+    key == "Fn::Transform"
+        || body.walk().any(|node| is_custom(node) || node.get("Fn::Transform").is_some())
+}
+
+fn section_flaws(root: &Node, transforms: &Transforms) -> Vec<Flaw> {
     let mut flaws = Vec::new();
-    // Any other macro can give meaning to any section.
-    let mut transforms = root.get("Transform").into_iter().flat_map(Node::one_or_many);
-    if transforms.all(|transform| transform.text() == Some(SAM_TRANSFORM)) {
+    if !transforms.add_sections {
         flaws.extend(unknown_keys(root, &SECTIONS, "a section of a template"));
     }
     for name in ["Parameters", "Mappings", "Conditions", "Outputs"] {
@@ -104,6 +113,7 @@ fn fault(root: &Node, section: &str, name: &str, declaration: &Node) -> Option<&
     let is_parameter = root.get("Parameters").is_some_and(|all| all.get(name).is_some());
     match section {
         _ if !is_logical_id => Some("a logical id must be 1 to 255 ASCII letters and digits"),
+        _ if has_macro(declaration) => None,
         "Resources" if declaration.get("Type").and_then(Node::text).is_none() => {
             Some("a resource needs a Type")
         }

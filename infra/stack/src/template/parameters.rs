@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use regex_lite::RegexBuilder;
 
 use crate::limits::MAX_PARAMETER_BYTES;
+use crate::transform::is_macro;
 use crate::{Content, Environment, Flaw, Node, placeholder};
 
 /// Matching costs the pattern's size times the text's, so both are bounded, the text over a whole
@@ -25,6 +26,7 @@ pub struct Inputs {
 pub(super) fn bind(root: &Node, inputs: &Inputs, flaws: &mut Vec<Flaw>) -> IndexMap<String, Node> {
     let mut matched = 0;
     (root.get("Parameters").into_iter().flat_map(Node::entries))
+        .filter(|(name, _)| !is_macro(name))
         .map(|(name, declaration)| {
             let (value, fault) = bind_one(name, declaration, inputs, &mut matched);
             flaws.extend(
@@ -62,7 +64,8 @@ fn bind_one(
     };
     let fault = match known {
         _ if !declared.contains("AWS::")
-            && !matches!(item_type.unwrap_or(declared), "String" | "Number") =>
+            && item_type.is_none()
+            && !matches!(declared, "String" | "Number") =>
         {
             Some("needs a Type such as String, Number or CommaDelimitedList".to_owned())
         }

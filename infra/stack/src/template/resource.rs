@@ -3,6 +3,7 @@ use std::collections::BTreeSet;
 use longhaul_protocol::cloudformation::MAX_SERVICE_TIMEOUT;
 
 use crate::evaluate::Evaluator;
+use crate::transform::is_expanded;
 use crate::{Flaw, Node, Position};
 
 /// A resource whose condition may hold.
@@ -41,13 +42,23 @@ impl Resource {
         evaluator: &mut Evaluator<'_>,
     ) -> Self {
         let resource_type = declaration.get("Type").and_then(Node::text).unwrap_or_default();
-        let is_custom = resource_type.starts_with("Custom::")
-            || resource_type == "AWS::CloudFormation::CustomResource";
+        let scope = evaluator.scope;
+        let custom = is_custom(declaration);
         let properties = evaluator.properties(logical_id);
         if properties.map().is_none() && !properties.is_null() && !properties.unknown {
             evaluator.report(Flaw::new(properties.at, "Properties must be a map"));
-        } else if let Some(flaw) = service_flaw(&properties).filter(|_| is_custom) {
+        } else if let Some(flaw) = service_flaw(&properties).filter(|_| custom) {
             evaluator.report(flaw);
+        }
+        let written = declaration.get("Properties").filter(|_| custom && !scope.transforms.rewrite);
+        for empty in written.into_iter().flat_map(Node::walk).filter(|node| node.is_null()) {
+            let rule = "CloudFormation refuses an empty or null value; remove it, or give !Ref AWS::NoValue";
+            evaluator.report(Flaw::new(empty.at, rule));
+        }
+        if is_expanded(declaration) {
+            // Its references are shared among its parts, so an API and its function may name each
+            // other. Only its order after custom resources shows in a rehearsal.
+            evaluator.dependencies.retain(|id| scope.resource(id).is_some_and(is_custom));
         }
         for name in declaration.get("DependsOn").into_iter().flat_map(Node::one_or_many) {
             evaluator.depend_on(name);
@@ -57,11 +68,17 @@ impl Resource {
             resource_type: resource_type.to_owned(),
             properties,
             undecided: evaluator.undecided(declaration),
-            deletion_policy: policy(declaration, "DeletionPolicy", is_custom, evaluator),
-            update_replace_policy: policy(declaration, "UpdateReplacePolicy", is_custom, evaluator),
+            deletion_policy: policy(declaration, "DeletionPolicy", custom, evaluator),
+            update_replace_policy: policy(declaration, "UpdateReplacePolicy", custom, evaluator),
             dependencies: std::mem::take(&mut evaluator.dependencies),
         }
     }
+}
+
+pub(super) fn is_custom(declaration: &Node) -> bool {
+    (declaration.get("Type").and_then(Node::text)).is_some_and(|name| {
+        name.starts_with("Custom::") || name == "AWS::CloudFormation::CustomResource"
+    })
 }
 
 fn service_flaw(properties: &Node) -> Option<Flaw> {

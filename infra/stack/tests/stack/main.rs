@@ -5,6 +5,7 @@ mod functions;
 mod lifecycle;
 mod limits;
 mod reading;
+mod transforms;
 
 use longhaul_stack::{Flaw, Inputs, Node, Template};
 

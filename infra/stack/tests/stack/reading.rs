@@ -49,7 +49,6 @@ fn json_may_be_indented_with_tabs_and_escape_an_emoji_in_halves() {
 #[test]
 fn what_is_not_one_well_formed_document_is_refused_at_its_line() {
     assert_eq!(flaws("# nothing\n"), ["1: the file is empty"]);
-    assert_eq!(flaws("a: 1\nb: 2\na: 3"), ["3: this key is already given on line 1"]);
     assert_eq!(flaws("a: 1\n---\nb: 2"), ["3: a second document starts here; a file holds one"]);
     assert_eq!(flaws("a: &a [*a]"), ["1: an alias cannot be used inside its own anchor"]);
     assert!(flaws("a: 1\nb: 'open")[0].starts_with("2: this is not valid JSON or YAML"));
@@ -208,12 +207,49 @@ fn a_misused_function_is_explained_without_what_may_be_a_password() {
 }
 
 #[test]
-fn a_loop_may_make_outputs_and_is_the_only_flaw_if_it_makes_resources() {
-    let start = "Transform: AWS::LanguageExtensions\nResources:\n  A: {Type: T}\n";
-    template(&format!(
-        "{start}Outputs: {{'Fn::ForEach::All': [N, [B], {{'${{N}}': {{Value: a}}}}]}}"
-    ));
-    let looped = "  Fn::ForEach::All: [N, [B], {'${N}': {Type: T}}]\nOutputs: {O: {Value: !Ref B}}";
-    let found = flaws(&format!("{start}{looped}"));
-    assert!(found.len() == 1 && found[0].starts_with("4: what Fn::ForEach"), "{found:?}");
+fn brackets_and_quotes_may_go_on_at_any_indentation() {
+    let text = "a:\n  - b: [{\n      c: d\n    }]\n    e: {f: g,\n    h: i}\n    j: !Sub '{\n  }'\n    k: !GetAZs\n";
+    assert_eq!(
+        json_of(text)["a"][0],
+        json!({"b": [{"c": "d"}], "e": {"f": "g", "h": "i"}, "j": {"Fn::Sub": "{ }"}, "k": {"Fn::GetAZs": ""}})
+    );
+}
+
+#[test]
+fn a_mapping_need_not_cover_the_imagined_region_or_account() {
+    let text = |key: &str, name: &str| {
+        format!(
+            "Mappings: {{Sizes: {{eu-west-1: {{Nodes: 2}}, '210987654321': {{Nodes: 4}}}}}}
+Resources: {{A: {{Type: T, Properties: {{X: !FindInMap [Sizes, {key}, {name}]}}}}}}"
+        )
+    };
+    for key in ["!Ref AWS::Region", "!Ref AWS::AccountId", "!Sub '${AWS::StackName}-a'"] {
+        assert!(template(&text(key, "Nodes")).resources["A"].properties.get("X").unwrap().unknown);
+        assert_eq!(flaws(&text(key, "Noeds")).len(), 1);
+    }
+    assert_eq!(flaws(&text("eu-west-2", "Nodes")), ["2: Mappings has no Sizes.eu-west-2.Nodes"]);
+}
+
+#[test]
+fn what_cloudformation_takes_without_documenting_it_is_taken() {
+    template(
+        "Parameters: {Flags: {Type: 'List<Boolean>'}}\nResources: {A: {Type: T, Description: a}}",
+    );
+}
+
+#[test]
+fn a_custom_resources_property_may_be_no_value_but_not_null() {
+    let found = flaws(
+        "Resources:
+  A:
+    Type: Custom::Thing
+    Properties:
+      ServiceToken: token
+      Port: !Ref AWS::NoValue
+      Name:
+      Tags: [{Key: a, Value: null}]",
+    );
+    let rule =
+        "CloudFormation refuses an empty or null value; remove it, or give !Ref AWS::NoValue";
+    assert_eq!(found, [format!("7: {rule}"), format!("8: {rule}")]);
 }
