@@ -6,6 +6,7 @@ mod references;
 mod report;
 mod secrets;
 mod template;
+mod twins;
 mod yaml;
 
 use std::path::PathBuf;
@@ -18,6 +19,7 @@ use serde_json::{Map, Value, json};
 use self::properties::Converted;
 use self::report::Report;
 use self::secrets::Secrets;
+use self::twins::Twins;
 use crate::failure::{Failure, Outcome};
 use crate::state_file::{self, Options};
 use crate::{input, output, schema};
@@ -80,12 +82,21 @@ pub async fn run(args: Args, json: bool) -> Outcome {
         let attributes = object.attributes().unwrap_or_default();
         other_secrets.extend(secrets::of(object, &attributes, find(&kinds, &object.resource_type)));
     }
-    let mut adoptions = Vec::new();
+    let (mut adoptions, mut twins) = (Vec::new(), Twins::default());
     for object in &chosen {
         let Some(kind) = find(&kinds, &object.resource_type) else { continue };
         let attributes = object.attributes().map_err(Failure::new)?;
         let secrets = secrets::of(object, &attributes, Some(kind));
-        match from_state(kind, object, attributes, &args.options) {
+        let read = from_state(kind, object, &attributes, &args.options).and_then(|adoption| {
+            twins.admit(
+                object,
+                &attributes,
+                adoption.converted.physical_id.as_deref(),
+                &mut report,
+            )?;
+            Ok(adoption)
+        });
+        match read {
             Ok(adoption) => adoptions.push(Adoption { secrets, ..adoption }),
             Err(why) => {
                 report.skip(&object.address, why);
@@ -130,9 +141,10 @@ fn obstacle(kinds: &Kinds, object: &Object<'_>) -> Option<&'static str> {
 fn from_state<'a>(
     kind: &'a Kind,
     object: &'a Object<'a>,
-    mut attributes: Map<String, Value>,
+    attributes: &Map<String, Value>,
     options: &Options,
 ) -> Result<Adoption<'a>, String> {
+    let mut attributes = attributes.clone();
     kind.adjust_terraform(&mut attributes);
     attributes.retain(|name, value| name != "deletion_policy" || value != "DELETE");
     let outputs = references::outputs(kind, &attributes);

@@ -1,13 +1,12 @@
 //! From Terraform's attributes to a kind's properties, by the kind's schema.
 
 use longhaul_engine::{Kind, Path, Problem};
-use longhaul_protocol::properties::{Block, Shape, same_name};
+use longhaul_protocol::properties::{Block, Shape};
 use serde_json::{Map, Value};
 
 /// The providers' own bookkeeping.
 const NEVER_INPUTS: [&str; 5] =
     ["id", "timeouts", "tags_all", "terraform_labels", "effective_labels"];
-const OUTPUT_REASON: &str = "is an output";
 
 pub(super) struct Converted {
     /// Secrets are still in them.
@@ -67,10 +66,10 @@ fn block(
             }
             continue;
         }
-        let refusal = schema.refused.iter().find(|(refused, _)| same_name(refused, &name));
-        let reason = refusal.map_or("is not a property of this type", |(_, reason)| reason);
+        let refusal = schema.refusal(&name);
+        let reason = refusal.map_or("is not a property of this type", |refusal| &refusal.reason);
         if !(is_zero(&value)
-            || reason.starts_with(OUTPUT_REASON)
+            || refusal.is_some_and(|refusal| refusal.is_output)
             || NEVER_INPUTS.contains(&name.as_str()))
         {
             left_out.push(Problem::new(path.join(name), reason));

@@ -36,13 +36,16 @@ impl Report {
 
     pub fn import(&mut self, logical_id: &str, address: Option<&str>, left_out: Vec<Problem>) {
         self.imported.insert(logical_id.to_owned(), address.map(str::to_owned));
-        let quoted = address.map(|address| address.replace('\'', r"'\''"));
-        self.commands.extend(quoted.map(|address| format!("terraform state rm '{address}'")));
+        address.into_iter().for_each(|address| self.forget(address));
         for problem in left_out {
             let names = self.left_out.entry(problem.to_string()).or_default();
             names.push(address.unwrap_or(logical_id).to_owned());
             names.dedup();
         }
+    }
+
+    pub fn forget(&mut self, address: &str) {
+        self.commands.push(format!("terraform state rm '{}'", address.replace('\'', r"'\''")));
     }
 
     pub fn check_counts(&mut self, resources: usize, parameters: usize) {

@@ -138,9 +138,9 @@ fn refused(kind: &Kind, rows: &[Row<'_>]) -> Option<[String; 3]> {
     let blocks: Vec<(Path, &Block)> =
         [(Path::default(), &kind.schema().root)].into_iter().chain(inner).collect();
     let lines: Vec<[String; 2]> = (blocks.iter())
-        .flat_map(|(path, block)| block.refused.iter().map(|(name, why)| (path.join(name), why)))
-        .filter(|(_, why)| !why.starts_with("is an output"))
-        .map(|(path, why)| [code(&path.to_string()), cell(why)])
+        .flat_map(|(path, block)| block.refused.iter().map(move |refusal| (path, refusal)))
+        .filter(|(_, refusal)| !refusal.is_output)
+        .map(|(path, refusal)| [code(&path.join(&refusal.name).to_string()), cell(&refusal.reason)])
         .collect();
     let introduction = "These are refused, as are attributes given as properties.".to_owned();
     (!lines.is_empty()).then(|| {

@@ -294,11 +294,10 @@ fn a_shell_reads_each_address_as_one_argument() {
 
 #[test]
 fn logical_ids_differ_and_do_not_depend_on_other_resources() {
-    let keyed = |name: &str, key: Value| {
-        resource(
-            name,
-            json!([{ "index_key": key, "schema_version": 6, "attributes": attributes("a", json!({})) }]),
-        )
+    let mut machines = (0..).map(|number| format!("m{number}"));
+    let mut keyed = |name: &str, key: Value| {
+        let attributes = attributes(&machines.next().unwrap(), json!({}));
+        resource(name, json!([{ "index_key": key, "schema_version": 6, "attributes": attributes }]))
     };
     let mut in_module = keyed("web", 1.into());
     in_module["module"] = "module.eu".into();
@@ -401,4 +400,32 @@ fn a_bad_state_gives_a_message_and_no_output() {
         }
     }
     assert_eq!(import(&[]).exits(1).complains("nothing to import").out, "");
+}
+
+#[test]
+fn a_resource_at_two_addresses_is_adopted_once_and_forgotten_at_both() {
+    let mut twin = instance("web", json!({ "id": "web" }));
+    twin["name"] = "copy".into();
+    let resources = [instance("web", json!({})), twin];
+    assert_eq!(template(&resources)["Resources"].as_object().unwrap().len(), 1);
+    import(&resources)
+        .complains("copy: it is the same resource as google_compute_instance.web")
+        .complains("terraform state rm 'google_compute_instance.web'")
+        .complains("terraform state rm 'google_compute_instance.copy'");
+}
+
+#[test]
+fn a_cluster_of_the_same_name_in_another_region_stays_in_the_state() {
+    let cluster = |name: &str, region: &str| {
+        json!({ "mode": "managed", "type": "aws_redshift_cluster", "name": name, "instances": [{
+            "attributes": {
+                "arn": format!("arn:aws:redshift:{region}:123456789012:cluster:sales"),
+                "cluster_identifier": "sales", "node_type": "ra3.xlplus", "master_username": "steward",
+            },
+        }] })
+    };
+    let run = import(&[cluster("east", "us-east-1"), cluster("west", "us-west-2")])
+        .exits(0)
+        .complains("west: it has the name of aws_redshift_cluster.east but another ARN");
+    assert_eq!(run.err.matches("terraform state rm").count(), 1);
 }

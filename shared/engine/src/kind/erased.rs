@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use longhaul_protocol::Outputs;
 use longhaul_protocol::eventbridge::Action;
-use longhaul_protocol::properties::{Problem, Schema};
+use longhaul_protocol::properties::{Problem, Refusal, Schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -180,11 +180,11 @@ impl<R: Resource> Rules for Erased<R> {
                 property.not_empty |= property.name == R::PROFILE.name_property;
             }
             let outputs = R::PROFILE.outputs.iter().filter_map(|(name, _)| name.split('.').next());
-            root.refused.extend(
-                outputs.map(|name| {
-                    (name.to_owned(), "is an output: read it with Fn::GetAtt".to_owned())
-                }),
-            );
+            root.refused.extend(outputs.map(|name| Refusal {
+                name: name.to_owned(),
+                reason: "is an output: read it with Fn::GetAtt".to_owned(),
+                is_output: true,
+            }));
             schema
         })
     }

@@ -8,7 +8,7 @@
 //! | `x-aliases` | a field | Other names for it. Case and underscores never need an alias. |
 //! | `x-not-empty` | a field | An empty string is an error, not "unset". |
 //! | `x-rule` | a field | What its `pattern` asks for, in words that follow "must". |
-//! | `x-refused` | a struct | Names that are not accepted, each with the reason. |
+//! | `x-refused` | a struct | Names that are not accepted, each with the reason. An output's starts with "is an output". |
 
 pub mod limits;
 mod path;
@@ -20,5 +20,5 @@ mod secret;
 pub use path::Path;
 pub use problem::{Problem, Problems};
 pub use reader::Reading;
-pub use schema::{Block, Property, Schema, Shape, same_name};
+pub use schema::{Block, Property, Refusal, Schema, Shape, same_name};
 pub use secret::{SEALED, Secret, SecretReference};

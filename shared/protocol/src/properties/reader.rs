@@ -210,8 +210,8 @@ impl Reader {
 }
 
 fn unknown_name(block: &Block, spelling: &str) -> String {
-    if let Some((_, reason)) = block.refused.iter().find(|(name, _)| same_name(name, spelling)) {
-        return reason.clone();
+    if let Some(refusal) = block.refusal(spelling) {
+        return refusal.reason.clone();
     }
     let folded: String = fold(spelling).take(LONGEST_NAME_WORTH_A_SUGGESTION).collect();
     let likeness = |name: &str| strsim::jaro_winkler(&folded, &fold(name).collect::<String>());

@@ -11,8 +11,16 @@ pub struct Schema {
 #[derive(Clone, Debug, Default)]
 pub struct Block {
     pub properties: Vec<Property>,
-    /// Names that are known but not accepted, each with the reason.
-    pub refused: Vec<(String, String)>,
+    pub refused: Vec<Refusal>,
+}
+
+/// A name that is known but not accepted.
+#[derive(Clone, Debug)]
+pub struct Refusal {
+    pub name: String,
+    pub reason: String,
+    /// The cloud sets it, so nothing is lost by leaving it out.
+    pub is_output: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -82,6 +90,10 @@ impl Block {
             .find(|property| property.spellings().any(|name| same_name(name, spelling)))
     }
 
+    pub fn refusal(&self, spelling: &str) -> Option<&Refusal> {
+        self.refused.iter().find(|refusal| same_name(&refusal.name, spelling))
+    }
+
     fn from_json(schema: &Value) -> Self {
         let required = strings(&schema["required"]);
         let properties = entries(&schema["properties"]).map(|(name, field)| Property {
@@ -92,8 +104,14 @@ impl Block {
             not_empty: field["x-not-empty"] == true,
             shape: Shape::from_json(field),
         });
-        let refused = entries(&schema["x-refused"])
-            .filter_map(|(name, reason)| Some((name.clone(), text(reason)?)));
+        let refused = entries(&schema["x-refused"]).filter_map(|(name, reason)| {
+            let reason = text(reason)?;
+            Some(Refusal {
+                name: name.clone(),
+                is_output: reason.starts_with("is an output"),
+                reason,
+            })
+        });
         Self { properties: properties.collect(), refused: refused.collect() }
     }
 }
