@@ -99,15 +99,17 @@ impl Kind {
         actual: &Value,
         passes: fn(Effect<usize>) -> bool,
     ) -> Scope {
-        let floating: Vec<Path> =
-            self.rules.floating(actual).iter().map(|field| (*field).into()).collect();
         let mut fields = self.leaves(&properties.values);
         fields.retain(|path| {
             !properties.secrets.contains(path)
-                && !floating.iter().any(|field| path.is_within(field))
+                && !self.floats(path, actual)
                 && self.field(path).is_some_and(|(field, effect)| field.readable && passes(effect))
         });
         Scope { fields, secrets: BTreeSet::new() }
+    }
+
+    pub(super) fn floats(&self, path: &Path, actual: &Value) -> bool {
+        self.rules.floating(actual).iter().any(|field| path.is_within(&(*field).into()))
     }
 
     /// How the cloud differs from these properties, in every field that it can show.
@@ -128,10 +130,11 @@ impl Kind {
         let (mut paths, wanted_secrets) = (scope.fields.clone(), &wanted.secrets);
         paths.extend(self.leaves(&wanted.values).into_iter().filter(holds_new_secret));
         let mut comparison = Comparison { target: wanted.values.clone(), differences: Vec::new() };
+        let restorable = self.restorable(&wanted.values, past.baselines, actual);
         for path in paths {
             let Some((field, _)) = self.field(&path) else { continue };
             let value = match (
-                path.get(&wanted.values).or_else(|| past.baselines.get(&path)),
+                path.get(&wanted.values).or_else(|| restorable.get(&path).copied()),
                 &field.unset,
             ) {
                 (Some(value), _) | (None, Unset::Default(value)) => Some(value),

@@ -52,7 +52,7 @@ pub struct Field {
 }
 
 /// What becomes of a field that is removed from the properties. Whichever it is, a value that the
-/// resource had before Longhaul first set the field is put back instead.
+/// resource had before Longhaul first set the field is put back instead, if it still fits.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Unset {
     Keep,

@@ -9,6 +9,7 @@ mod policy;
 mod properties;
 mod registry;
 mod resource;
+mod restoration;
 
 pub use comparison::Difference;
 pub(crate) use comparison::{Comparison, Past, Scope};

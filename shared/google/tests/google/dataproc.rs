@@ -437,6 +437,39 @@ async fn an_import_pins_nothing_that_dataproc_chose_or_keeps_changing() {
 }
 
 #[tokio::test]
+async fn a_removed_number_of_workers_goes_back_unless_the_autoscaler_takes_over() {
+    let policy = config(json!({ "AutoscalingConfig": { "PolicyUri": POLICY } }));
+    for (last, count) in [(cluster(json!({ "Labels": { "team": "data" } })), 2), (policy, 9)] {
+        let mut fixture = created(cluster(json!({}))).await;
+        succeeds(fixture.update(workers(9)).await);
+        succeeds(fixture.update(last).await);
+        assert_eq!(fact(&fixture, "/config/workerConfig/numInstances"), count);
+    }
+}
+
+#[tokio::test]
+async fn an_unchanged_alias_replaces_nothing_in_an_update_or_an_apply() {
+    let aliased = |team: &str| {
+        let images = config(json!({
+            "SoftwareConfig": { "ImageVersion": "preview" },
+            "MasterConfig": { "ImageUri": "projects/acme/global/images/family/spark" },
+        }));
+        merged(&images, &json!({ "Labels": { "team": team }, "AllowReplacement": true }))
+    };
+    let mut stack = created(aliased("one")).await;
+    succeeds(stack.update(aliased("two")).await);
+    assert_eq!(stack.change_names(), [PATCH]);
+
+    let mut events = fixture().await;
+    for team in ["one", "one", "two"] {
+        let detail =
+            json!({ "Type": "Custom::DataprocCluster", "Key": "etl", "Properties": aliased(team) });
+        events.event("Longhaul Apply", &detail).await;
+    }
+    assert_eq!(events.change_names(), [CREATE, PATCH]);
+}
+
+#[tokio::test]
 async fn the_autoscaler_s_work_is_neither_drift_nor_undone() {
     let policy = config(json!({ "AutoscalingConfig": { "PolicyUri": POLICY } }));
     let mut fixture = created(merged(&workers(2), &policy)).await;

@@ -275,6 +275,43 @@ async fn removed_properties_are_cleared_in_one_call() {
 }
 
 #[tokio::test]
+async fn a_volume_s_earlier_speed_comes_back_only_while_it_is_gp3() {
+    let root = |volume: Value| control_plane(json!({ "RootVolume": volume }));
+    let (gp2, gp3) = (root(json!({ "VolumeType": "GP2" })), root(json!({ "VolumeType": "GP3" })));
+    let fast = root(json!({ "VolumeType": "GP3", "Iops": 4000, "Throughput": 250 }));
+    let as_gp2 = json!({ "sizeGib": 32, "volumeType": "GP2" });
+    let as_gp3 = json!({ "sizeGib": 32, "volumeType": "GP3", "iops": 3000, "throughput": 125 });
+    for (first, last, volume) in [
+        (&gp3, &gp2, &as_gp2),
+        (&minimal(), &minimal(), &as_gp2),
+        (&gp3, &gp3, &as_gp3),
+        (&gp3, &minimal(), &as_gp3),
+    ] {
+        let mut fixture = created(first.clone()).await;
+        succeeds(fixture.update(gp3.clone()).await);
+        succeeds(fixture.update(fast.clone()).await);
+        fixture.changes();
+        succeeds(fixture.update(last.clone()).await);
+        assert_eq!(fixture.change_names(), [PATCH]);
+        assert_eq!(&fact(&fixture, "/controlPlane/rootVolume"), volume);
+    }
+}
+
+#[tokio::test]
+async fn a_fleet_named_by_id_survives_adoption_other_updates_and_a_rollback() {
+    let mut fixture = created(minimal()).await;
+    fixture.simulator.tamper(ID, &Tampering::SetMark(None));
+    fixture.resource.logical_id = "Adopter".into();
+    succeeds(fixture.create(cluster(json!({ "Adopt": true }))).await);
+    let by_id = cluster(json!({ "Description": "new", "AllowReplacement": true }));
+    succeeds(fixture.update(by_id.clone()).await);
+    let number = fact(&fixture, "/fleet/project");
+    succeeds(fixture.patch(json!({ "Fleet": { "Project": number } })).await);
+    succeeds(fixture.update(by_id).await);
+    assert_eq!(fixture.change_names(), [PATCH, PATCH]);
+}
+
+#[tokio::test]
 async fn the_list_of_administrators_is_replaced_whole() {
     let mut fixture = created(minimal()).await;
     succeeds(

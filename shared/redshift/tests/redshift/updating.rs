@@ -248,6 +248,17 @@ async fn impossible_changes_are_refused_before_any_call() {
 }
 
 #[tokio::test]
+async fn removed_relocation_comes_back_on_unless_multi_az_rules_it_out() {
+    for multi_az in [false, true] {
+        let mut fixture = running(json!({ "ClusterSubnetGroupName": "three-zones" })).await;
+        let off = json!({ "AvailabilityZoneRelocation": false, "MultiAZ": multi_az });
+        succeeded(fixture.patch(off).await);
+        succeeded(fixture.patch(json!({ "AvailabilityZoneRelocation": null })).await);
+        assert_eq!(fact(&fixture, "AvailabilityZoneRelocation"), !multi_az);
+    }
+}
+
+#[tokio::test]
 async fn an_elastic_ip_is_refused_while_relocation_or_multi_az_is_on() {
     let address = json!({ "PubliclyAccessible": true, "ElasticIp": "203.0.113.7" });
     for (before, words) in [
