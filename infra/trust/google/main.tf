@@ -108,6 +108,8 @@ resource "google_project_iam_custom_role" "function" {
   permissions = flatten([
     for kind in var.kinds : concat(local.permissions[kind].read, lookup(local.permissions[kind], each.key, []))
   ])
+
+  depends_on = [google_project_service.api]
 }
 
 resource "google_project_iam_member" "function" {
