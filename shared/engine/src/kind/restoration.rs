@@ -38,6 +38,9 @@ impl Kind {
             return None;
         }
         let broken = self.broken_rules(wanted, earlier, actual);
+        if broken.is_empty() {
+            return None;
+        }
         let misfits = earlier.keys().copied().filter(|path| {
             let mut others = earlier.clone();
             others.remove(path);
