@@ -2,9 +2,11 @@
 
 use std::ffi::OsStr;
 use std::net::{Ipv4Addr, TcpListener};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::{env, fs};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{env, fs, process};
 
 use jiff::Timestamp;
 use serde_json::json;
@@ -17,6 +19,8 @@ pub const REGION: &str = "us-east-1";
 /// Both halves of ministack's root credentials.
 pub(crate) const ROOT_KEY: &str = "test";
 
+/// Below those that Linux gives to port 0, one of which another test's server could be given.
+const CHILD_PORTS: Range<u16> = 20_000..32_000;
 const CLOUD_PREFIXES: [&str; 5] = ["AWS_", "GOOGLE_", "AZURE_", "LONGHAUL_", "SAM_"];
 
 /// The checkout.
@@ -84,10 +88,17 @@ pub async fn run(command: &mut Command) -> Result<String> {
     Ok(out.into_owned())
 }
 
-/// `wanted` if it is free, or for 0, any port that is.
+/// `wanted` if it is free, or for 0, a port that will still be free when a child comes to bind it.
 pub(crate) fn free_port(wanted: u16) -> Result<u16> {
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, wanted));
-    Ok(listener.map_err(|error| format!("port {wanted}: {error}"))?.local_addr()?.port())
+    static TRIED: AtomicUsize = AtomicUsize::new(0);
+    let probe = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map(|_| port);
+    if wanted != 0 {
+        return Ok(probe(wanted).map_err(|error| format!("port {wanted}: {error}"))?);
+    }
+    let turn = || process::id() as usize * 100 + TRIED.fetch_add(1, Ordering::Relaxed);
+    let next = |_| CHILD_PORTS.start + (turn() % CHILD_PORTS.len()) as u16;
+    let free = CHILD_PORTS.map(next).find_map(|port| probe(port).ok());
+    Ok(free.ok_or("no port is free")?)
 }
 
 /// Starts a server that writes to `log`, and waits until it listens.

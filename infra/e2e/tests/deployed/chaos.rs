@@ -78,7 +78,8 @@ async fn start_all_then_finish_half(deployment: &Deployment, requests: &[Value])
     stream::iter(requests).map(deliver).buffer_unordered(4).try_collect::<Vec<_>>().await?;
     let started = || existing(deployment).len() >= OPERATIONS - REJECTED as usize;
     eventually("every create call", async || Ok(started().then_some(()))).await?;
-    assert!(verdicts(deployment).len() <= (REJECTED + LOST_REPLIES) as usize, "all run at once");
+    let early = verdicts(deployment);
+    assert!(early.len() <= (REJECTED + LOST_REPLIES) as usize, "not all run at once: {early:?}");
     deployment.skip(AGES);
     let half = async || Ok((verdicts(deployment).len() > OPERATIONS / 2).then_some(()));
     eventually("half of the verdicts", half).await
