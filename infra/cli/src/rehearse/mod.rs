@@ -190,7 +190,7 @@ impl Rehearsal {
             } else {
                 mask.show(&output::value(Some(&node.to_json())))
             };
-            (name.clone(), value)
+            (printable(name), value)
         });
         let attributes = (self.stack.resources().iter()).filter_map(|(id, resource)| {
             Some((id.clone(), masked(resource.data.as_ref()?, &mask)))

@@ -113,6 +113,7 @@ fn no_secret_or_control_character_is_ever_shown() {
   Encoded: {{Value: {{'Fn::Base64': !Ref Name}}}}
   Host: {{Value: !GetAtt Warehouse.Endpoint.Address}}
   Password: {{Value: 'it is Hunter2Hunter2'}}
+  \"Fn::ForEach::\\a\": {{Value: a}}
   Bell: {{Value: \"\\a\\e[2Jcleared\"}}",
         cluster(&["ClusterIdentifier: !Ref Name", "MasterUserPassword: Hunter2Hunter2"])
     );
