@@ -180,7 +180,11 @@ pub fn fields_without_a_rule(kind: &Kind) -> Vec<String> {
     fn walk(block: &Block, path: &Path, places: &mut Vec<(Path, bool)>) {
         for property in &block.properties {
             let path = path.join(&property.name);
-            if let Shape::Block(inner) = &property.shape {
+            let item = match &property.shape {
+                Shape::List { item, .. } => item,
+                shape => shape,
+            };
+            if let Shape::Block(inner) = item {
                 walk(inner, &path, places);
             }
             places.push((path, !matches!(property.shape, Shape::Block(_))));

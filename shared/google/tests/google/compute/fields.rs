@@ -301,10 +301,7 @@ async fn every_property_has_a_rule_and_a_case() {
         items.chain(entries).collect()
     }
     let kind = cloud().await.kind;
-    // Rules inside a list count as strays; the network cases show that these are enforced.
-    let mut unruled = fields_without_a_rule(&kind);
-    unruled.retain(|name| !name.starts_with("NetworkInterface."));
-    assert_eq!(unruled, [""; 0]);
+    assert_eq!(fields_without_a_rule(&kind), [""; 0]);
     let tried: BTreeSet<_> = cases().flat_map(|(_, patch, _)| given(&patch, "")).collect();
     let mut untried = declared(&kind.schema().root, "");
     untried.retain(|name| !tried.contains(name) && !DIRECTIONS.contains(&name.as_str()));
