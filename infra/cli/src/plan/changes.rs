@@ -4,7 +4,7 @@ use longhaul_engine::{Difference, Effect, Kind, Kinds, OnDelete, Path, Plan, Pow
 use longhaul_stack::{Node, Policy, Resource, Template};
 use serde::Serialize;
 
-use super::side::{Side, UNKNOWN, overlap};
+use super::side::{Side, UNKNOWN};
 use crate::manner::Manner;
 use crate::mask::Mask;
 use crate::output;
@@ -162,7 +162,7 @@ impl ResourcePlan {
             replacing.iter().chain(modified).chain(&local).collect();
         let mut paths: Vec<&Path> = differences.iter().map(|difference| &difference.path).collect();
         for path in refusals.iter().map(|problem| &problem.path).chain(&unsure) {
-            if !paths.iter().any(|listed| overlap(listed, path)) {
+            if !paths.iter().any(|listed| listed.overlaps(path)) {
                 paths.push(path);
             }
         }
@@ -171,7 +171,7 @@ impl ResourcePlan {
                 Some(difference) => (difference.actual.as_ref(), difference.wanted.as_ref()),
                 None => (old.value(path), new.value(path)),
             };
-            let refusal = refusals.iter().find(|one| overlap(&one.path, path));
+            let refusal = refusals.iter().find(|one| one.path.overlaps(path));
             let manner = kind.field(path).map_or(Manner::NoCall, |(_, effect)| effect.into());
             self.fields.push(FieldChange {
                 path: mask.show(&path.to_string()),
@@ -185,7 +185,7 @@ impl ResourcePlan {
             self.warn("A value that is known only at deployment is taken to have changed; the calls may differ.");
         }
         for path in kind.leaves(&old.given.properties.values) {
-            if new.value(&path).is_none() && !paths.iter().any(|listed| overlap(listed, &path)) {
+            if new.value(&path).is_none() && !paths.iter().any(|listed| listed.overlaps(&path)) {
                 self.list_removal(kind, &path, old, mask);
             }
         }

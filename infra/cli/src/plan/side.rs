@@ -62,7 +62,7 @@ impl<'a> Side<'a> {
         for leaf in kind.leaves(&self.given.properties.values) {
             let is_fixed =
                 matches!(kind.field(&leaf), Some((_, Effect::Replace | Effect::Refuse(_))));
-            if is_fixed && places.iter().any(|place| overlap(place, &leaf)) {
+            if is_fixed && places.iter().any(|place| place.overlaps(&leaf)) {
                 leaf.set(&mut given.properties.values, Value::Null);
             }
         }
@@ -72,8 +72,4 @@ impl<'a> Side<'a> {
     fn fingerprints(&self) -> BTreeMap<&Path, u64> {
         self.fitted.places.0.iter().map(|place| (&place.path, place.node.fingerprint())).collect()
     }
-}
-
-pub fn overlap(one: &Path, other: &Path) -> bool {
-    one.is_within(other) || other.is_within(one)
 }

@@ -44,7 +44,7 @@ impl<'a> Places<'a> {
 
     /// Whether any part of the value at this path is known only at deployment.
     pub fn holds_unknown(&self, path: &Path) -> bool {
-        self.unknown().any(|place| place.path.is_within(path) || path.is_within(&place.path))
+        self.unknown().any(|place| place.path.overlaps(path))
     }
 
     pub fn unknown(&self) -> impl Iterator<Item = &Place<'a>> {

@@ -13,15 +13,15 @@ impl Engine {
             return stored;
         }
         let results = join_all(notices.iter().map(|notice| self.send(notice))).await;
-        let deliveries: &Vec<_> = &notices
+        let deliveries: Vec<_> = notices
             .iter()
             .zip(results)
             .map(|(notice, result)| Delivery { number: notice.number, result })
             .collect();
-        let settle = |stored| async move {
-            let mut turn = self.turn(&stored);
+        let settle = async |stored: &Stored| {
+            let mut turn = self.turn(stored);
             deliveries.iter().for_each(|delivery| turn.settle_delivery(delivery));
-            self.commit(&stored, turn, Vec::new()).await
+            self.commit(stored, turn, Vec::new()).await
         };
         self.despite_conflicts(stored.clone(), settle).await.map_or(stored, |(settled, _)| settled)
     }

@@ -68,25 +68,24 @@ impl Engine {
     }
 
     async fn transact(&self, stored: Stored, take: impl Fn(&mut Turn<'_>)) -> Result<(), Error> {
-        let take = &take;
         let attempt =
-            |stored| async move { self.attempt(&stored, |turn| (take(turn), Vec::new())).await };
+            async |stored: &Stored| self.attempt(stored, |turn| (take(turn), Vec::new())).await;
         self.despite_conflicts(stored, attempt).await.map(drop)
     }
 
     /// Writes again, from the newer record, whenever another writer got there first.
-    async fn despite_conflicts<T, Written: Future<Output = Result<T, Error>>>(
+    async fn despite_conflicts<T>(
         &self,
         mut stored: Stored,
-        write: impl Fn(Stored) -> Written,
+        write: impl AsyncFn(&Stored) -> Result<T, Error>,
     ) -> Result<T, Error> {
         for _ in 1..WRITE_ATTEMPTS {
-            match write(stored.clone()).await {
+            match write(&stored).await {
                 Err(error) if error.is_conflict() => stored = self.reload(stored).await?,
                 result => return result,
             }
         }
-        write(stored).await
+        write(&stored).await
     }
 
     /// One try at a turn, which may add writes of its own to the record's.

@@ -99,17 +99,20 @@ impl Kind {
         actual: &Value,
         passes: fn(Effect<usize>) -> bool,
     ) -> Scope {
+        let floats = self.floating_in(actual);
         let mut fields = self.leaves(&properties.values);
         fields.retain(|path| {
             !properties.secrets.contains(path)
-                && !self.floats(path, actual)
+                && !floats(path)
                 && self.field(path).is_some_and(|(field, effect)| field.readable && passes(effect))
         });
         Scope { fields, secrets: BTreeSet::new() }
     }
 
-    pub(super) fn floats(&self, path: &Path, actual: &Value) -> bool {
-        self.rules.floating(actual).iter().any(|field| path.is_within(&(*field).into()))
+    /// Tells whether the cloud is at present moving a field of this resource by itself.
+    pub(super) fn floating_in(&self, actual: &Value) -> impl Fn(&Path) -> bool {
+        let floating: Vec<Path> = self.rules.floating(actual).into_iter().map(Path::from).collect();
+        move |path| floating.iter().any(|field| path.is_within(field))
     }
 
     /// How the cloud differs from these properties, in every field that it can show.

@@ -80,7 +80,7 @@ pub(crate) trait Rules: Send + Sync {
     ) -> Vec<Problem>;
     fn collision(&self, predecessor: &Live, successor: &Value) -> Option<Problem>;
     fn wanted_power(&self, values: &Value) -> Option<Power>;
-    fn floating(&self, actual: &Value) -> &'static [&'static str];
+    fn floating(&self, actual: &Value) -> Vec<&'static str>;
     fn made_unmarked(&self, values: &Value, live: &Live) -> bool;
     fn unset_by_create(&self, values: &Value) -> &'static [&'static str];
     fn adjust_terraform(&self, attributes: &mut Map<String, Value>);
@@ -253,7 +253,7 @@ impl<R: Resource> Rules for Erased<R> {
         R::collision(predecessor.of::<R>()?, &Self::spec(successor).ok()?)
     }
 
-    fn floating(&self, actual: &Value) -> &'static [&'static str] {
+    fn floating(&self, actual: &Value) -> Vec<&'static str> {
         R::floating(actual)
     }
 

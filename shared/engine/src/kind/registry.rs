@@ -53,11 +53,7 @@ impl Kind {
         match self.rules.validate(&reading.values) {
             Ok(mut found) => {
                 // A field that could not be read looks unset to the kind, which may complain again.
-                found.retain(|new| {
-                    !problems.iter().any(|known| {
-                        known.path.is_within(&new.path) || new.path.is_within(&known.path)
-                    })
-                });
+                found.retain(|new| !problems.iter().any(|known| known.path.overlaps(&new.path)));
                 problems.extend(found);
             }
             Err(unfit) if problems.is_empty() => problems.push(unfit),

@@ -56,8 +56,8 @@ pub trait Resource: Send + Sync + 'static {
     fn actual(live: &Self::Live) -> Value;
 
     /// Fields that the cloud is at present moving by itself, which therefore are not drift.
-    fn floating(_actual: &Value) -> &'static [&'static str] {
-        &[]
+    fn floating(_actual: &Value) -> Vec<&'static str> {
+        Vec::new()
     }
 
     /// Every attribute in the profile, empty where the cloud has no value.

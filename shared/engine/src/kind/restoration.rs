@@ -18,8 +18,9 @@ impl Kind {
         baselines: &'a BTreeMap<Path, Value>,
         actual: &Value,
     ) -> Earlier<'a> {
+        let floats = self.floating_in(actual);
         let mut earlier: Earlier<'_> = (baselines.iter())
-            .filter(|(path, _)| path.get(wanted).is_none() && !self.floats(path, actual))
+            .filter(|(path, _)| path.get(wanted).is_none() && !floats(path))
             .collect();
         while let Some(misfit) = self.misfit(wanted, &earlier, actual) {
             earlier.remove(misfit);

@@ -69,21 +69,23 @@ pub fn groups() -> Vec<Group<Patch>> {
 }
 
 /// The fields that Dataproc itself moves or forgets on this cluster.
-pub fn floating(config: &Value) -> &'static [&'static str] {
-    // In an order that makes each case one slice.
-    const FIELDS: &[&str] = &[
-        "ClusterConfig.PreemptibleWorkerConfig.Preemptibility",
-        "ClusterConfig.PreemptibleWorkerConfig.DiskConfig",
-        "ClusterConfig.PreemptibleWorkerConfig.InstanceFlexibilityPolicy",
-        "ClusterConfig.WorkerConfig.NumInstances",
-        "ClusterConfig.PreemptibleWorkerConfig.NumInstances",
-    ];
-    // A secondary group with no VMs is dropped, with its settings.
-    let start = if config["PreemptibleWorkerConfig"].is_null() { 0 } else { 3 };
-    // With a minimum, the create shrinks the primary group to the VMs that started.
-    let may_be_short = config["WorkerConfig"]["MinNumInstances"].is_number();
-    let end = if autoscales(config) { 5 } else { 3 + usize::from(may_be_short) };
-    &FIELDS[start..end]
+pub fn floating(config: &Value) -> Vec<&'static str> {
+    let mut fields = Vec::new();
+    if config["PreemptibleWorkerConfig"].is_null() {
+        // A secondary group with no VMs is dropped, with its settings.
+        fields.extend([
+            "ClusterConfig.PreemptibleWorkerConfig.Preemptibility",
+            "ClusterConfig.PreemptibleWorkerConfig.DiskConfig",
+            "ClusterConfig.PreemptibleWorkerConfig.InstanceFlexibilityPolicy",
+        ]);
+    }
+    if autoscales(config) {
+        fields.extend(Patch::Scale.properties());
+    } else if config["WorkerConfig"]["MinNumInstances"].is_number() {
+        // With a minimum, the create shrinks the primary group to the VMs that started.
+        fields.push("ClusterConfig.WorkerConfig.NumInstances");
+    }
+    fields
 }
 
 fn identity() -> [Field; 4] {

@@ -138,7 +138,7 @@ impl Resource for DataprocCluster {
         live.properties()
     }
 
-    fn floating(actual: &Value) -> &'static [&'static str] {
+    fn floating(actual: &Value) -> Vec<&'static str> {
         changes::floating(&actual["ClusterConfig"])
     }
 

@@ -29,6 +29,11 @@ impl Path {
             .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     }
 
+    /// Whether either is, or lies below, the other.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.is_within(other) || other.is_within(self)
+    }
+
     /// The value here. Null counts as unset.
     pub fn get<'a>(&self, root: &'a Value) -> Option<&'a Value> {
         root.pointer(&self.0).filter(|value| !value.is_null())
