@@ -73,7 +73,7 @@ fn harmless() -> Vec<Group<Change>> {
             any_case("ClusterSecurityGroups").unordered(),
             any_case("ClusterParameterGroupName").defaults_to("default.redshift-2.0"),
             field("AutomatedSnapshotRetentionPeriod").defaults_to(1),
-            field("ManualSnapshotRetentionPeriod").defaults_to(-1),
+            field("ManualSnapshotRetentionPeriod").defaults_to(-1).hazardous(),
             any_case("PreferredMaintenanceWindow"),
             any_case("MaintenanceTrackName").defaults_to("current"),
             field("ClusterVersion"),
@@ -118,8 +118,10 @@ fn disruptive() -> Vec<Group<Change>> {
         Call::new(change, name, Duration::from_mins(minutes)).needs(Power::Running).disruptive()
     };
     vec![
-        call(Change::PublicAccess, "ChangePublicAccess", 2)
-            .changes([field("PubliclyAccessible").defaults_to(false), cleared("ElasticIp")]),
+        call(Change::PublicAccess, "ChangePublicAccess", 2).changes([
+            field("PubliclyAccessible").defaults_to(false).hazardous(),
+            cleared("ElasticIp"),
+        ]),
         call(Change::Routing, "ChangeVpcRouting", 4)
             .changes([field("EnhancedVpcRouting").defaults_to(false)]),
         call(Change::Encryption, "ChangeEncryption", 15)

@@ -10,8 +10,8 @@ const LEGEND: &str = "\"On change\" says how an update makes the change: *in pla
 named call), by *replacing* the resource, with *no call*, or not at all (*refused*). Names may be \
 written in any case, with or without underscores.\n\n\
 \"If removed\" says what an update does when the property, or an entry of a map, is no longer given. If an \
-update added it, it goes back instead to any value that it had before. Removing part of a list is a change \
-to the list.";
+update added it, it goes back instead to any value that it had before; where the column says *always*, \
+only a rollback does that. Removing part of a list is a change to the list.";
 
 pub fn page(kind: &Kind) -> String {
     let profile = kind.profile();

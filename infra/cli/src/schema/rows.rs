@@ -1,4 +1,4 @@
-use longhaul_engine::{Effect, Kind, Path, Unset};
+use longhaul_engine::{Effect, Field, Kind, Path, Unset};
 use longhaul_protocol::properties::{Block, Property, Shape};
 use serde_json::Value;
 
@@ -64,7 +64,7 @@ fn add<'a>(kind: &Kind, block: &'a Block, parent: &Path, is_part: bool, rows: &m
         let if_removed = match (rule, &property.shape) {
             // What becomes of a secret is up to its kind.
             (None | Some((_, Effect::Local)), _) | (_, Shape::Secret) => None,
-            (Some((field, _)), _) => is_removable.then(|| if_removed(kind, &path, &field.unset)),
+            (Some((field, _)), _) => is_removable.then(|| if_removed(kind, &path, field)),
         };
         rows.push(Row {
             path: path.clone(),
@@ -79,17 +79,18 @@ fn add<'a>(kind: &Kind, block: &'a Block, parent: &Path, is_part: bool, rows: &m
     }
 }
 
-fn if_removed(kind: &Kind, path: &Path, unset: &Unset) -> String {
+fn if_removed(kind: &Kind, path: &Path, field: &Field) -> String {
     // The kind fills some properties in, so that they are never unset for the engine.
     let mut without = Value::Null;
     path.set(&mut without, Value::Null);
     let filled = without.as_object().map(|without| kind.read_leniently(without).0.properties);
-    match unset {
+    let outcome = match &field.unset {
         _ if filled.is_some_and(|filled| path.get(&filled.values).is_some()) => {
             "set to its default".into()
         }
         Unset::Keep => "kept".into(),
         Unset::Clear => "cleared".into(),
         Unset::Default(value) => format!("set to {}", output::value(Some(value))),
-    }
+    };
+    if field.hazardous { format!("always {outcome}") } else { outcome }
 }

@@ -37,6 +37,8 @@ pub(crate) struct Past<'a> {
     pub touched: &'a BTreeMap<Path, Value>,
     /// The values that fields had before Longhaul first set them.
     pub baselines: &'a BTreeMap<Path, Value>,
+    /// The wanted properties undo the last update.
+    pub rollback: bool,
 }
 
 pub(crate) struct Comparison {
@@ -48,7 +50,7 @@ pub(crate) struct Comparison {
 impl<'a> Past<'a> {
     pub fn only(accepted: &'a Value) -> Self {
         static NOTHING: BTreeMap<Path, Value> = BTreeMap::new();
-        Self { accepted, touched: &NOTHING, baselines: &NOTHING }
+        Self { accepted, touched: &NOTHING, baselines: &NOTHING, rollback: false }
     }
 
     fn lists(self, path: &Path) -> Vec<Value> {
@@ -133,7 +135,7 @@ impl Kind {
         let (mut paths, wanted_secrets) = (scope.fields.clone(), &wanted.secrets);
         paths.extend(self.leaves(&wanted.values).into_iter().filter(holds_new_secret));
         let mut comparison = Comparison { target: wanted.values.clone(), differences: Vec::new() };
-        let restorable = self.restorable(&wanted.values, past.baselines, actual);
+        let restorable = self.restorable(&wanted.values, past, actual);
         for path in paths {
             let Some((field, _)) = self.field(&path) else { continue };
             let value = match (

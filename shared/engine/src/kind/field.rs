@@ -42,6 +42,8 @@ pub struct Call<C> {
 pub struct Field {
     pub path: Path,
     pub unset: Unset,
+    /// Its earlier value may delete or expose something, so only a rollback puts that back.
+    pub hazardous: bool,
     pub(super) readable: bool,
     pub whole: bool,
     key: Option<&'static str>,
@@ -90,6 +92,7 @@ impl From<&str> for Field {
         Self {
             path: dotted.into(),
             unset: Unset::Keep,
+            hazardous: false,
             readable: true,
             whole: false,
             key: None,
@@ -110,6 +113,11 @@ impl Field {
     /// Removing it from the properties sets this value.
     pub fn defaults_to(self, value: impl Into<Value>) -> Self {
         Self { unset: Unset::Default(value.into()), ..self }
+    }
+
+    /// Whoever removes it on purpose gets what `unset` says, never the resource's earlier value.
+    pub fn hazardous(self) -> Self {
+        Self { hazardous: true, ..self }
     }
 
     /// The cloud never returns it, so only a change in the properties counts, and it cannot drift.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use longhaul_protocol::properties::{Path, Problem};
 use serde_json::Value;
 
-use super::Kind;
+use super::{Kind, Past};
 
 type Earlier<'a> = BTreeMap<&'a Path, &'a Value>;
 
@@ -15,12 +15,17 @@ impl Kind {
     pub(super) fn restorable<'a>(
         &self,
         wanted: &Value,
-        baselines: &'a BTreeMap<Path, Value>,
+        past: Past<'a>,
         actual: &Value,
     ) -> Earlier<'a> {
         let floats = self.floating_in(actual);
-        let mut earlier: Earlier<'_> = (baselines.iter())
+        // A field that only a failed update set was never the author's to remove.
+        let is_removed_on_purpose =
+            |path: &Path| !past.rollback && path.get(past.accepted).is_some();
+        let is_hazardous = |path: &Path| self.field(path).is_some_and(|(field, _)| field.hazardous);
+        let mut earlier: Earlier<'_> = (past.baselines.iter())
             .filter(|(path, _)| path.get(wanted).is_none() && !floats(path))
+            .filter(|(path, _)| !(is_removed_on_purpose(path) && is_hazardous(path)))
             .collect();
         while let Some(misfit) = self.misfit(wanted, &earlier, actual) {
             earlier.remove(misfit);

@@ -174,8 +174,9 @@ impl Lane {
         self.is_established() && !self.retains() && self.accepted.policy().deletion_protection
     }
 
-    pub fn past(&self) -> Past<'_> {
-        Past { accepted: &self.accepted.values, touched: &self.touched, baselines: &self.baselines }
+    pub fn past(&self, rollback: bool) -> Past<'_> {
+        let Self { accepted, touched, baselines, .. } = self;
+        Past { accepted: &accepted.values, touched, baselines, rollback }
     }
 
     pub fn operations(&self) -> impl Iterator<Item = &Operation> {

@@ -91,6 +91,7 @@ pub(super) fn groups() -> Vec<Group<Change>> {
             field("Scheduling.OnHostMaintenance").defaults_to("MIGRATE"),
             field("Scheduling.InstanceTerminationAction")
                 .defaults_to("STOP")
+                .hazardous()
                 .compared_by(same_action),
             cleared("Scheduling.MinNodeCpus"),
             cleared("Scheduling.NodeAffinities").unordered(),

@@ -54,7 +54,8 @@ impl Patch {
 /// The schedule goes first, so that a cluster given longer to live does not expire during the rest.
 pub fn groups() -> Vec<Group<Patch>> {
     let cleared = |patch: Patch| patch.fields().map(Field::cleared_when_unset);
-    let schedule = cleared(Patch::Schedule).map(|field| field.text_compared_by(same_time));
+    let schedule =
+        cleared(Patch::Schedule).map(|field| field.hazardous().text_compared_by(same_time));
     let policy = cleared(Patch::Autoscaling).map(|field| field.text_compared_by(same_resource));
     vec![
         Patch::Schedule.call("UpdateSchedule", 10).changes(schedule),

@@ -189,6 +189,19 @@ async fn removed_properties_are_undone() {
 }
 
 #[tokio::test]
+async fn a_removed_property_does_not_bring_back_public_access_or_the_expiry_of_snapshots() {
+    let names = ["PubliclyAccessible", "ManualSnapshotRetentionPeriod"];
+    let mut fixture = running(json!({})).await;
+    set_fact(&fixture, "/PubliclyAccessible", true);
+    set_fact(&fixture, "/ManualSnapshotRetentionPeriod", 3);
+    let safe = json!({ "PubliclyAccessible": false, "ManualSnapshotRetentionPeriod": 365 });
+    succeeded(fixture.patch(safe).await);
+    wait(&mut fixture, 25).await;
+    succeeded(fixture.update(warehouse(json!({}))).await);
+    assert_eq!(json!(names.map(|name| fact(&fixture, name))), json!([false, -1]));
+}
+
+#[tokio::test]
 async fn tags_are_swapped_at_the_limit_and_other_writers_tags_survive() {
     let tags = |prefix: &str| {
         (0..48).map(|number| (format!("{prefix} {number}"), "<é&>")).collect::<Value>()

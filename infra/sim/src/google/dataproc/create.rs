@@ -1,5 +1,6 @@
 //! A new cluster, with all that Dataproc adds to what it was sent.
 
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::{Change, in_state};
@@ -19,6 +20,8 @@ const GROUPS: [(&str, &str); 3] =
     [("masterConfig", "m"), ("workerConfig", "w"), ("secondaryWorkerConfig", "sw")];
 const MOST_LABELS: usize = 32;
 const MOST_VMS: u64 = 1000;
+const SOONEST_DELETION: SignedDuration = SignedDuration::from_mins(10);
+pub(super) const DELETION_TIME: &str = "/config/lifecycleConfig/autoDeleteTime";
 
 pub(super) fn create(
     path: &[&str],
@@ -27,6 +30,7 @@ pub(super) fn create(
 ) -> Result<Change, ApiError> {
     let (project, region) = (path[2], path[4]);
     check(&cluster)?;
+    check_deletion_time(&cluster, context.now)?;
     let (name, uuid) = (text(&cluster["clusterName"]).to_owned(), uuid(context.random));
     let bucket = |purpose: &str| format!("dataproc-{purpose}-{region}-{}", &uuid[..8]);
     for (label, value) in [("cluster-name", &*name), ("cluster-uuid", &uuid), ("location", region)]
@@ -115,6 +119,15 @@ pub(super) fn check_labels(labels: &Value) -> Result<(), ApiError> {
         return Ok(());
     }
     Err(Code::InvalidArgument.because("The labels are too many, or malformed."))
+}
+
+pub(super) fn check_deletion_time(cluster: &Value, now: Timestamp) -> Result<(), ApiError> {
+    match text(at(cluster, DELETION_TIME)).parse::<Timestamp>() {
+        Ok(time) if time.duration_since(now) < SOONEST_DELETION => {
+            Err(Code::InvalidArgument.because("A deletion must be at least 10 minutes away."))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn check(cluster: &Value) -> Result<(), ApiError> {

@@ -1,6 +1,6 @@
 use serde_json::Value;
 
-use super::create::{check_labels, size_groups};
+use super::create::{DELETION_TIME, check_deletion_time, check_labels, size_groups};
 use super::{Change, in_state, require_state, seconds};
 use crate::google::error::{ApiError, Code};
 use crate::google::mask::Mask;
@@ -39,6 +39,9 @@ pub(super) fn patch(
                 Code::InvalidArgument.because("The cluster was created without a schedule.")
             );
         }
+    }
+    if mask.pointers().any(|pointer| pointer == DELETION_TIME) {
+        check_deletion_time(sent, context.now)?;
     }
     let mut patched = mask.applied(cluster, sent);
     check_labels(&patched["labels"])?;

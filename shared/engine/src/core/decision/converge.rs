@@ -171,7 +171,7 @@ impl Decision<'_> {
         }
         let (actual, lane) = (seen.live.actual(), &*self.lane);
         let scope = scope(self.kind, lane, self.operation.converge().unwrap_or(goal), &actual);
-        let comparison = self.kind.compare(&goal.wanted, &scope, lane.past(), &actual);
+        let comparison = self.kind.compare(&goal.wanted, &scope, lane.past(goal.rollback), &actual);
         let mut plan = self.kind.assess(&comparison, &actual, Some(&seen.live));
         if goal.rollback {
             plan = self.possible_part(
@@ -262,8 +262,8 @@ impl Decision<'_> {
     fn left_over(&self, goal: &Converge, actual: &Value) -> Vec<Difference> {
         let mut scope = Scope { fields: goal.settled.content.clone(), ..Scope::default() };
         scope.fields.retain(|path| path.get(&goal.wanted.values).is_none());
-        let mut unremoved =
-            self.kind.compare(&goal.wanted, &scope, self.lane.past(), actual).differences;
+        let past = self.lane.past(goal.rollback);
+        let mut unremoved = self.kind.compare(&goal.wanted, &scope, past, actual).differences;
         unremoved.retain(|difference| !difference.unreadable);
         [self.kind.drift(&goal.wanted, actual), unremoved].concat()
     }

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use longhaul_embedded::merged;
 use longhaul_engine::Action;
 use longhaul_sim::{Fault, Mishap};
@@ -98,4 +100,17 @@ async fn a_suspended_instance_is_resumed_and_not_changed_as_if_stopped() {
     fails(fixture.patch(resize()).await, "suspended");
     fixture.act(Action::Resume).await;
     assert_eq!(calls(&fixture), ["resume"]);
+}
+
+#[tokio::test]
+async fn a_removed_termination_action_does_not_bring_back_deletion() {
+    let action = |action: Value| json!({ "Scheduling": { "InstanceTerminationAction": action } });
+    let spot =
+        json!({ "AllowStoppingForUpdate": true, "Scheduling": { "ProvisioningModel": "SPOT" } });
+    let mut fixture = created(spot).await;
+    tamper(&fixture, "/scheduling/instanceTerminationAction", "DELETE");
+    succeeds(fixture.patch(action("STOP".into())).await);
+    fixture.world.run_for(Duration::from_hours(25)).await.unwrap();
+    succeeds(fixture.patch(action(Value::Null)).await);
+    assert_eq!(fact(&fixture, "/scheduling/instanceTerminationAction"), "STOP");
 }

@@ -1,3 +1,5 @@
+mod schedule;
+
 use std::time::Duration;
 
 use longhaul_embedded::{Fixture, merged};
@@ -32,11 +34,11 @@ fn workers(count: u32) -> Value {
 }
 
 fn on_compute_engine() -> Value {
-    serde_json::from_str(include_str!("samples/dataproc_on_compute_engine.json")).unwrap()
+    serde_json::from_str(include_str!("../samples/dataproc_on_compute_engine.json")).unwrap()
 }
 
 fn on_gke() -> Value {
-    serde_json::from_str(include_str!("samples/dataproc_on_gke.json")).unwrap()
+    serde_json::from_str(include_str!("../samples/dataproc_on_gke.json")).unwrap()
 }
 
 async fn fixture() -> Fixture {
@@ -324,33 +326,11 @@ async fn an_image_named_by_an_alias_is_not_drift_but_a_change_to_one_is_a_change
 }
 
 #[tokio::test]
-async fn a_schedule_and_a_size_change_in_two_calls() {
-    let ttl =
-        |ttl: &str| json!({ "ClusterConfig": { "LifecycleConfig": { "IdleDeleteTtl": ttl } } });
-    let mut fixture = created(merged(&workers(2), &ttl("3600s"))).await;
-    succeeds(fixture.update(merged(&workers(3), &ttl("7200s"))).await);
-    let masks: Vec<_> = fixture.changes().iter().map(mask).collect();
-    assert_eq!(masks, ["config.lifecycleConfig.idleDeleteTtl", "config.workerConfig.numInstances"]);
-    succeeds(fixture.update(workers(3)).await);
-    assert_eq!(fact(&fixture, "/config/lifecycleConfig/idleDeleteTtl"), Value::Null);
-}
-
-#[tokio::test]
 async fn removing_what_cannot_be_taken_off_a_cluster_replaces_it() {
     let mut fixture = created(on_compute_engine()).await;
     for block in ["EncryptionConfig", "SecurityConfig", "InitializationAction", "MetastoreConfig"] {
         fails(fixture.patch(json!({ "ClusterConfig": { block: null } })).await, "replaces");
     }
-}
-
-#[tokio::test]
-async fn a_cluster_that_deleted_itself_counts_as_deleted() {
-    let mut fixture =
-        created(config(json!({ "LifecycleConfig": { "IdleDeleteTtl": "600s" } }))).await;
-    fixture.world.run_for(Duration::from_mins(11)).await.unwrap();
-    assert_eq!(fixture.holding(), None);
-    succeeds(fixture.delete().await);
-    assert_eq!(fixture.change_names(), [""; 0]);
 }
 
 #[tokio::test]
