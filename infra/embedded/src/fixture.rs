@@ -180,11 +180,7 @@ pub fn fields_without_a_rule(kind: &Kind) -> Vec<String> {
     fn walk(block: &Block, path: &Path, places: &mut Vec<(Path, bool)>) {
         for property in &block.properties {
             let path = path.join(&property.name);
-            let item = match &property.shape {
-                Shape::List { item, .. } => item,
-                shape => shape,
-            };
-            if let Shape::Block(inner) = item {
+            if let Some(inner) = property.shape.inner_block() {
                 walk(inner, &path, places);
             }
             places.push((path, !matches!(property.shape, Shape::Block(_))));

@@ -24,7 +24,7 @@ pub fn page(kind: &Kind) -> String {
 
     let rows = rows::of(kind);
     parts.push(properties(&rows, &Path::default()));
-    for row in rows.iter().filter(|row| rows::inner_block(&row.property.shape).is_some()) {
+    for row in rows.iter().filter(|row| row.property.shape.inner_block().is_some()) {
         parts.extend([format!("### {}", row.path), properties(&rows, &row.path)]);
     }
     let attributes = profile.outputs.iter().map(|(name, meaning)| [code(name), cell(meaning)]);
@@ -51,7 +51,7 @@ fn facts(kind: &Kind) -> String {
 fn properties(rows: &[Row<'_>], parent: &Path) -> String {
     let lines = rows.iter().filter(|row| row.path == parent.join(&row.property.name)).map(|row| {
         let property = row.property;
-        let name = match rows::inner_block(&property.shape) {
+        let name = match property.shape.inner_block() {
             Some(_) => {
                 let anchor = row.path.to_string().to_lowercase().replace('.', "");
                 format!("[{}](#{anchor})", code(&property.name))
@@ -132,9 +132,8 @@ fn calls(kind: &Kind) -> Option<[String; 3]> {
 }
 
 fn refused(kind: &Kind, rows: &[Row<'_>]) -> Option<[String; 3]> {
-    let inner = rows
-        .iter()
-        .filter_map(|row| Some((row.path.clone(), rows::inner_block(&row.property.shape)?)));
+    let inner =
+        rows.iter().filter_map(|row| Some((row.path.clone(), row.property.shape.inner_block()?)));
     let blocks: Vec<(Path, &Block)> =
         [(Path::default(), &kind.schema().root)].into_iter().chain(inner).collect();
     let lines: Vec<[String; 2]> = (blocks.iter())

@@ -30,14 +30,6 @@ pub fn of(kind: &Kind) -> Vec<Row<'_>> {
     rows
 }
 
-pub fn inner_block(shape: &Shape) -> Option<&Block> {
-    match shape {
-        Shape::Block(block) => Some(block),
-        Shape::List { item: inner, .. } | Shape::Map { value: inner, .. } => inner_block(inner),
-        _ => None,
-    }
-}
-
 fn type_name(shape: &Shape) -> String {
     match shape {
         Shape::Text { .. } => "text".into(),
@@ -73,7 +65,7 @@ fn add<'a>(kind: &Kind, block: &'a Block, parent: &Path, is_part: bool, rows: &m
             effect: rule.filter(|_| !is_block).map(|(_, effect)| effect),
             if_removed: if_removed.unwrap_or_default(),
         });
-        if let Some(inner) = inner_block(&property.shape) {
+        if let Some(inner) = property.shape.inner_block() {
             add(kind, inner, &path, is_part || is_one_value, rows);
         }
     }

@@ -54,7 +54,8 @@ pub struct Field {
 }
 
 /// What becomes of a field that is removed from the properties. Whichever it is, a value that the
-/// resource had before Longhaul first set the field is put back instead, if it still fits.
+/// resource had before Longhaul first set the field is put back instead, if it still fits; for a
+/// `hazardous` field, only when an update is undone.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Unset {
     Keep,

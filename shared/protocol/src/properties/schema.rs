@@ -123,6 +123,15 @@ impl Property {
 }
 
 impl Shape {
+    /// The block that this is, or that it is a list or map of.
+    pub fn inner_block(&self) -> Option<&Block> {
+        match self {
+            Self::Block(block) => Some(block),
+            Self::List { item: inner, .. } | Self::Map { value: inner, .. } => inner.inner_block(),
+            _ => None,
+        }
+    }
+
     fn from_json(schema: &Value) -> Self {
         if schema["x-secret"] == true {
             return Self::Secret;

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::{Change, in_state};
+use super::{Change, in_state, time};
 use crate::google::error::{ApiError, Code};
 use crate::google::operations::Work;
 use crate::google::wire::{at, fill, put};
@@ -122,8 +122,8 @@ pub(super) fn check_labels(labels: &Value) -> Result<(), ApiError> {
 }
 
 pub(super) fn check_deletion_time(cluster: &Value, now: Timestamp) -> Result<(), ApiError> {
-    match text(at(cluster, DELETION_TIME)).parse::<Timestamp>() {
-        Ok(time) if time.duration_since(now) < SOONEST_DELETION => {
+    match time(at(cluster, DELETION_TIME)) {
+        Some(time) if time.duration_since(now) < SOONEST_DELETION => {
             Err(Code::InvalidArgument.because("A deletion must be at least 10 minutes away."))
         }
         _ => Ok(()),

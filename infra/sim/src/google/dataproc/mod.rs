@@ -118,7 +118,6 @@ impl Api for Dataproc {
 
     /// No job ever runs here, so a cluster has been idle since its state last changed.
     fn age(cluster: &mut Value, now: Timestamp) -> bool {
-        let time = |value: &Value| text(value).parse::<Timestamp>().ok();
         let Some(since) = time(&cluster["status"]["stateStartTime"]) else { return true };
         let schedule = at(cluster, "/config/lifecycleConfig");
         let idle_until = |ttl: &str| since.checked_add(seconds(&schedule[ttl])?).ok();
@@ -199,6 +198,10 @@ fn state(cluster: &Value) -> &str {
 fn in_state(mut cluster: Value, state: &str, since: Timestamp) -> Value {
     cluster["status"] = json!({ "state": state, "stateStartTime": since });
     cluster
+}
+
+fn time(moment: &Value) -> Option<Timestamp> {
+    text(moment).parse().ok()
 }
 
 fn seconds(duration: &Value) -> Option<SignedDuration> {

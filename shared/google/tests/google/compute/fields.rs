@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use longhaul_embedded::fields_without_a_rule;
 use longhaul_protocol::cloudformation::Status;
-use longhaul_protocol::properties::{Block, Shape};
+use longhaul_protocol::properties::Block;
 use serde_json::{Value, json};
 
 use super::{KEYS, calls, cloud, created, fact, fails, spec, succeeds};
@@ -283,9 +283,7 @@ async fn every_property_has_a_rule_and_a_case() {
     fn declared(block: &Block, prefix: &str) -> Vec<String> {
         let each = block.properties.iter().flat_map(|property| {
             let name = format!("{prefix}{}", property.name);
-            let shape =
-                if let Shape::List { item, .. } = &property.shape { item } else { &property.shape };
-            if let Shape::Block(inner) = shape {
+            if let Some(inner) = property.shape.inner_block() {
                 declared(inner, &format!("{name}."))
             } else {
                 vec![name]

@@ -1,5 +1,3 @@
-use longhaul_protocol::cloudformation::Status;
-
 use super::*;
 
 const IDLE_TTL: &str = "/config/lifecycleConfig/idleDeleteTtl";
@@ -17,20 +15,18 @@ async fn with_a_schedule_of_its_own() -> Fixture {
 
 #[tokio::test]
 async fn a_schedule_and_a_size_change_in_two_calls() {
-    let ttl =
-        |ttl: &str| json!({ "ClusterConfig": { "LifecycleConfig": { "IdleDeleteTtl": ttl } } });
+    let ttl = |ttl| schedule("IdleDeleteTtl", ttl);
     let mut fixture = created(merged(&workers(2), &ttl("3600s"))).await;
     succeeds(fixture.update(merged(&workers(3), &ttl("7200s"))).await);
     let masks: Vec<_> = fixture.changes().iter().map(mask).collect();
     assert_eq!(masks, ["config.lifecycleConfig.idleDeleteTtl", "config.workerConfig.numInstances"]);
     succeeds(fixture.update(workers(3)).await);
-    assert_eq!(fact(&fixture, "/config/lifecycleConfig/idleDeleteTtl"), Value::Null);
+    assert_eq!(fact(&fixture, IDLE_TTL), Value::Null);
 }
 
 #[tokio::test]
 async fn a_cluster_that_deleted_itself_counts_as_deleted() {
-    let mut fixture =
-        created(config(json!({ "LifecycleConfig": { "IdleDeleteTtl": "600s" } }))).await;
+    let mut fixture = created(schedule("IdleDeleteTtl", "600s")).await;
     fixture.world.run_for(Duration::from_mins(11)).await.unwrap();
     assert_eq!(fixture.holding(), None);
     succeeds(fixture.delete().await);
@@ -59,7 +55,7 @@ async fn a_rollback_brings_back_the_schedule_before_it() {
 async fn a_schedule_that_only_a_failed_update_set_is_undone_by_any_next_update() {
     let mut fixture = with_a_schedule_of_its_own().await;
     let too_many = merged(&workers(5000), &schedule("IdleDeleteTtl", "7200s"));
-    assert_eq!(fixture.update(too_many).await.status, Status::Failed);
+    fails(fixture.update(too_many).await, "cannot have 5000 instances");
     assert_eq!(fact(&fixture, IDLE_TTL), "7200s");
     succeeds(fixture.update(workers(3)).await);
     assert_eq!(fact(&fixture, IDLE_TTL), "3600s");
