@@ -7,6 +7,7 @@ mod queues;
 mod recorder;
 mod request;
 mod secrets;
+mod stacks;
 mod table;
 mod world;
 
@@ -16,6 +17,7 @@ pub use queues::{MemoryQueues, Queued};
 pub use recorder::Recorder;
 pub use request::{StackResource, event};
 pub use secrets::{MemorySecrets, MemoryVault};
+pub use stacks::MemoryStacks;
 pub use table::MemoryTable;
 pub use world::{ACCOUNT, REGION, World, WorldError};
 

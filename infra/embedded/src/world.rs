@@ -9,7 +9,9 @@ use longhaul_engine::{Engine, Kinds, Settings};
 use longhaul_protocol::cloudformation::{MAX_SERVICE_TIMEOUT, ResponseHosts, StackResponse};
 use serde_json::Value;
 
-use crate::{MemoryQueues, MemorySecrets, MemoryTable, MemoryVault, Recorder, VirtualClock};
+use crate::{
+    MemoryQueues, MemorySecrets, MemoryStacks, MemoryTable, MemoryVault, Recorder, VirtualClock,
+};
 
 pub const REGION: &str = "us-east-1";
 pub const ACCOUNT: &str = "123456789012";
@@ -22,6 +24,7 @@ pub struct World {
     pub table: Arc<MemoryTable>,
     pub queues: Arc<MemoryQueues>,
     pub secrets: Arc<MemorySecrets>,
+    pub stacks: Arc<MemoryStacks>,
     pub recorder: Arc<Recorder>,
     swept_at: std::sync::Mutex<Timestamp>,
 }
@@ -55,12 +58,14 @@ impl World {
             Arc::<Recorder>::default(),
         );
         let queues = Arc::new(MemoryQueues::new(clock.clone()));
+        let stacks = Arc::<MemoryStacks>::default();
         let ports = wrap(Ports {
             clock: Arc::new(clock.clone()),
             table: table.clone(),
             queues: queues.clone(),
             vault: Arc::new(MemoryVault::default()),
             secrets: secrets.clone(),
+            stacks: stacks.clone(),
             responder: recorder.clone(),
             bus: recorder.clone(),
             journal: recorder.clone(),
@@ -75,6 +80,7 @@ impl World {
             table,
             queues,
             secrets,
+            stacks,
             recorder,
             swept_at,
         }

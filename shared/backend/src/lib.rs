@@ -1,4 +1,4 @@
-//! The engine's ports on DynamoDB, SQS, KMS, Secrets Manager, EventBridge and HTTP.
+//! The engine's ports on DynamoDB, SQS, KMS, Secrets Manager, EventBridge, CloudFormation and HTTP.
 
 mod aws;
 mod bus;
@@ -7,6 +7,7 @@ mod queues;
 mod responder;
 mod secrets;
 mod settings;
+mod stacks;
 mod table;
 mod vault;
 

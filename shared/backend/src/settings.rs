@@ -8,6 +8,7 @@ use crate::journal::LogJournal;
 use crate::queues::SqsQueues;
 use crate::responder::HttpResponder;
 use crate::secrets::SecretsManager;
+use crate::stacks::CloudFormation;
 use crate::vault::KmsVault;
 use crate::{DynamoTable, Https, QueueUrls};
 
@@ -46,6 +47,7 @@ impl Backend {
             queues: Arc::new(SqsQueues::new(config, self.queues)),
             vault: Arc::new(KmsVault::new(config, self.key)),
             secrets: Arc::new(SecretsManager::new(config)),
+            stacks: Arc::new(CloudFormation::new(config)),
             responder: Arc::new(HttpResponder(https)),
             bus: Arc::new(EventBus::new(config, self.bus)),
             journal: Arc::new(LogJournal { deployment: self.deployment }),

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
+use longhaul_protocol::cloudformation::{StackHistory, StackLayout};
 use longhaul_protocol::eventbridge::OutboundEvent;
 use longhaul_protocol::properties::SecretReference;
 use secrecy::SecretString;
@@ -23,6 +24,7 @@ pub struct Ports {
     pub queues: Arc<dyn Queues>,
     pub vault: Arc<dyn Vault>,
     pub secrets: Arc<dyn Secrets>,
+    pub stacks: Arc<dyn Stacks>,
     pub responder: Arc<dyn Responder>,
     pub bus: Arc<dyn Bus>,
     pub journal: Arc<dyn Journal>,
@@ -74,6 +76,14 @@ pub trait Vault: Send + Sync {
 pub trait Secrets: Send + Sync {
     /// The secret's whole `SecretString`; the engine picks out the JSON key.
     async fn fetch(&self, reference: &SecretReference) -> Result<SecretString, PortError>;
+}
+
+/// CloudFormation's account of its stacks. Any read may be stale.
+#[async_trait]
+pub trait Stacks: Send + Sync {
+    /// `None` if there is no such stack.
+    async fn history(&self, stack_id: &str) -> Result<Option<StackHistory>, PortError>;
+    async fn layout(&self, stack_id: &str) -> Result<StackLayout, PortError>;
 }
 
 #[async_trait]

@@ -4,6 +4,8 @@ mod outline;
 mod parameters;
 mod resource;
 
+use std::collections::BTreeMap;
+
 use indexmap::IndexMap;
 pub(crate) use outline::LONGEST_LOGICAL_ID;
 pub use parameters::Inputs;
@@ -63,6 +65,12 @@ impl Template {
     /// The type that a logical id is declared with, even if its condition does not hold.
     pub fn declared_type(&self, logical_id: &str) -> Option<&Node> {
         self.scope.resource(logical_id)?.get("Type")
+    }
+
+    /// The logical ids whose condition may hold, each with its `MovedFrom`.
+    pub fn declared(&self) -> BTreeMap<String, Option<String>> {
+        let moved_from = |one: &Resource| Some(one.properties.get("MovedFrom")?.text()?.to_owned());
+        self.resources.iter().map(|(id, resource)| (id.clone(), moved_from(resource))).collect()
     }
 
     /// The logical ids, each after those that it depends on.

@@ -46,6 +46,11 @@ pub struct Field {
     pub hazardous: bool,
     pub(super) readable: bool,
     pub whole: bool,
+    /// The resource's data is lost or stuck without the thing that this names.
+    pub holds_up_data: bool,
+    /// For a field that says what a delete keeps, the value that keeps the most.
+    pub safest: Option<Value>,
+    pub(super) irreversible: fn(&Value, &Value) -> bool,
     key: Option<&'static str>,
     ordered: bool,
     same: Option<fn(&Value, &Value) -> bool>,
@@ -96,6 +101,9 @@ impl From<&str> for Field {
             hazardous: false,
             readable: true,
             whole: false,
+            holds_up_data: false,
+            safest: None,
+            irreversible: |_, _| false,
             key: None,
             ordered: true,
             same: None,
@@ -119,6 +127,25 @@ impl Field {
     /// Whoever removes it on purpose gets what `unset` says, never the resource's earlier value.
     pub fn hazardous(self) -> Self {
         Self { hazardous: true, ..self }
+    }
+
+    /// Some changes to it cannot be undone, such as those that delete backups or grow a disk.
+    /// `is_so` tells which, as `(wanted, actual)` with null for unset. They are made last, in calls
+    /// of their own.
+    pub fn irreversible_when(self, is_so: fn(&Value, &Value) -> bool) -> Self {
+        Self { irreversible: is_so, ..self }
+    }
+
+    /// It names something that a stack may delete and that the resource's data depends on, such as
+    /// an encryption key. No early or partial SUCCESS is given while that could be deleted too soon.
+    pub fn holding_up_data(self) -> Self {
+        Self { holds_up_data: true, ..self }
+    }
+
+    /// It says what a delete keeps, and this value keeps the most. A request that gives it, or
+    /// leaves the field to default to it, has it apply at once.
+    pub fn safest(self, value: impl Into<Value>) -> Self {
+        Self { safest: Some(value.into()), ..self }
     }
 
     /// The cloud never returns it, so only a change in the properties counts, and it cannot drift.
