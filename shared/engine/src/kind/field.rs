@@ -50,6 +50,8 @@ pub struct Field {
     pub holds_up_data: bool,
     /// For a field that says what a delete keeps, the value that keeps the most.
     pub safest: Option<Value>,
+    /// Its values may hold secrets, so they are never shown.
+    pub confidential: bool,
     pub(super) irreversible: fn(&Value, &Value) -> bool,
     key: Option<&'static str>,
     ordered: bool,
@@ -103,6 +105,7 @@ impl From<&str> for Field {
             whole: false,
             holds_up_data: false,
             safest: None,
+            confidential: false,
             irreversible: |_, _| false,
             key: None,
             ordered: true,
@@ -146,6 +149,12 @@ impl Field {
     /// leaves the field to default to it, has it apply at once.
     pub fn safest(self, value: impl Into<Value>) -> Self {
         Self { safest: Some(value.into()), ..self }
+    }
+
+    /// It is free text in which people put secrets, such as a script. Its values never appear in an
+    /// event, a log or a reason.
+    pub fn confidential(self) -> Self {
+        Self { confidential: true, ..self }
     }
 
     /// The cloud never returns it, so only a change in the properties counts, and it cannot drift.
