@@ -12,7 +12,7 @@ mod yaml;
 use std::path::PathBuf;
 
 use longhaul_catalog::Access;
-use longhaul_engine::{Kind, Kinds, Mark};
+use longhaul_engine::{Kind, Kinds, Mark, Problem};
 use longhaul_tfstate::{Object, Standing};
 use serde_json::{Map, Value, json};
 
@@ -177,17 +177,25 @@ async fn live<'a>(kinds: &'a Kinds, args: &Args, report: &mut Report) -> Outcome
         _ => None,
     }
     .unwrap_or_else(|| id.to_owned());
-    let seen = kind.describe(&id).await.map_err(Failure::new)?;
+    let seen = kind.describe_fully(&id).await.map_err(Failure::new)?;
     let seen = seen.ok_or_else(|| Failure::new(format!("{id} does not exist")))?;
     if seen.mark.is_some() {
         report
             .warn(format!("{id} has an owner, and cannot be adopted while it bears {}", Mark::KEY));
     }
-    let Value::Object(actual) = seen.live else {
+    let (actual, inventory) = seen.live;
+    if let Some(service) = &inventory.managed_by {
+        report.warn(format!(
+            "{id} is managed by {service}, which may undo a stack's changes or delete it"
+        ));
+    }
+    let Value::Object(actual) = actual else {
         return Err(Failure::new(format!("{id} has no properties")));
     };
-    let converted =
+    let mut converted =
         properties::convert(kind, actual).map_err(|why| Failure::new(format!("{id}: {why}")))?;
+    let without_property = |path| Problem::new(path, "is set, and has no property in this type");
+    converted.left_out.extend(inventory.left_out().into_iter().map(without_property));
     let name = converted.values[kind.profile().name_property].as_str().unwrap_or_default();
     let logical_id = names::logical_id(kind, &name.replace('-', "_"));
     Ok(Adoption {

@@ -14,8 +14,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{
-    Applied, BeforeDelete, Call, CloudError, Delta, Difference, Effect, Group, Handle, Observation,
-    Policy, Power, Profile, Resource, Review, Target,
+    Applied, BeforeDelete, Call, CloudError, Delta, Difference, Effect, Group, Handle, Inventory,
+    Observation, Policy, Power, Profile, Resource, Review, Target,
 };
 use crate::{Mark, Worker};
 
@@ -98,6 +98,7 @@ pub(super) struct Erased<R: Resource> {
 trait AnyLive: Any + Send + Sync {
     fn actual(&self) -> Value;
     fn outputs(&self) -> Outputs;
+    fn inventory(&self) -> Inventory;
 }
 
 struct TypedLive<R: Resource>(R::Live, PhantomData<R>);
@@ -130,6 +131,10 @@ impl Live {
         self.0.outputs()
     }
 
+    pub(crate) fn inventory(&self) -> Inventory {
+        self.0.inventory()
+    }
+
     fn of<R: Resource>(&self) -> Option<&R::Live> {
         (self.0.as_ref() as &dyn Any).downcast_ref::<TypedLive<R>>().map(|typed| &typed.0)
     }
@@ -142,6 +147,10 @@ impl<R: Resource> AnyLive for TypedLive<R> {
 
     fn outputs(&self) -> Outputs {
         R::outputs(&self.0)
+    }
+
+    fn inventory(&self) -> Inventory {
+        R::inventory(&self.0)
     }
 }
 

@@ -3,6 +3,7 @@
 mod comparison;
 mod erased;
 mod field;
+mod inventory;
 mod observation;
 mod plan;
 mod policy;
@@ -15,6 +16,7 @@ pub use comparison::Difference;
 pub(crate) use comparison::{Comparison, Past, Scope};
 pub use erased::{Cloud, Live, Order, Verb};
 pub use field::{Call, Effect, Field, Group, Unset};
+pub use inventory::Inventory;
 pub use observation::{CloudError, Failure, Observation, Power, Seen, State};
 pub use plan::{Plan, PlannedCall};
 pub use policy::{OnDeadline, OnDelete, Policy};

@@ -4,7 +4,9 @@ use longhaul_protocol::properties::{Problem, Problems, Schema};
 use serde_json::{Map, Value};
 
 use super::erased::{Erased, Rules};
-use super::{Cloud, CloudError, Given, Group, Observation, Profile, Resource, Seen};
+use super::{
+    Cloud, CloudError, Given, Group, Inventory, Live, Observation, Profile, Resource, Seen,
+};
 
 /// A [`Resource`] with its types erased, so that the engine can hold several.
 #[derive(Clone)]
@@ -93,15 +95,23 @@ impl Kind {
 
     /// The live resource with this id, as properties, or `None` if there is none.
     pub async fn describe(&self, id: &str) -> Result<Option<Seen<Value>>, CloudError> {
+        self.look(id, |live| live.actual()).await
+    }
+
+    /// As [`describe`](Self::describe), with what the properties do not say.
+    pub async fn describe_fully(
+        &self,
+        id: &str,
+    ) -> Result<Option<Seen<(Value, Inventory)>>, CloudError> {
+        self.look(id, |live| (live.actual(), live.inventory())).await
+    }
+
+    async fn look<T>(&self, id: &str, read: fn(Live) -> T) -> Result<Option<Seen<T>>, CloudError> {
         let invalid = || {
             CloudError::rejected(format!("{id:?} is not the id of a {}", self.profile().type_name))
         };
         Ok(
-            match self
-                .cloud
-                .observe(&self.parse_id(id).ok_or_else(invalid)?, None)
-                .await?
-                .map(|live| live.actual())
+            match self.cloud.observe(&self.parse_id(id).ok_or_else(invalid)?, None).await?.map(read)
             {
                 Observation::Present(seen) => Some(seen),
                 Observation::Absent

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{CloudError, Difference, Group, Observation, Power};
+use super::{CloudError, Difference, Group, Inventory, Observation, Power};
 use crate::Mark;
 
 /// One kind of cloud resource. It says only what is particular to that kind: ownership, ordering,
@@ -95,6 +95,11 @@ pub trait Resource: Send + Sync + 'static {
 
     /// For `import`: drops the properties that a template should not pin.
     fn tidy_import(_properties: &mut Value) {}
+
+    /// For `import`: all that the cloud said, so that what the properties lack can be named.
+    fn inventory(_live: &Self::Live) -> Inventory {
+        Inventory::default()
+    }
 
     /// What must happen before the delete call.
     fn before_delete(_spec: &Self::Spec, _live: &Self::Live, _ever_ready: bool) -> BeforeDelete {
