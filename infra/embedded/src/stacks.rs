@@ -18,6 +18,10 @@ impl MemoryStacks {
         self.edit(stack_id, |history, _| history.statuses.push((at, StackStatus::of(status))));
     }
 
+    pub fn put(&self, stack_id: &str, history: StackHistory, layout: StackLayout) {
+        lock(&self.0).insert(stack_id.to_owned(), (history, layout));
+    }
+
     pub fn edit(&self, stack_id: &str, edit: impl FnOnce(&mut StackHistory, &mut StackLayout)) {
         let mut stacks = lock(&self.0);
         let (history, layout) = stacks.entry(stack_id.to_owned()).or_default();

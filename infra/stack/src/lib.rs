@@ -19,5 +19,5 @@ pub use document::{Content, Node};
 pub use environment::Environment;
 pub use evaluate::AttributeUse;
 pub use flaw::{Flaw, Position};
-pub use stack::{Deployed, Ending, Provider, Reply, Stack, StackEvent};
+pub use stack::{Deployed, Ending, Options, Provider, Reply, Stack, StackEvent};
 pub use template::{Inputs, Policy, Resource, Template};

@@ -12,7 +12,7 @@ use console::style;
 use longhaul_embedded::{VirtualClock, World};
 use longhaul_engine::{Kinds, Outputs};
 use longhaul_sim::{Fault, Pace, Server, Simulator};
-use longhaul_stack::{Ending, Environment, Stack, Template};
+use longhaul_stack::{Ending, Environment, Options, Stack, Template};
 use serde::Serialize;
 use serde_json::json;
 use stage::Stage;
@@ -35,6 +35,9 @@ pub struct Args {
     /// Make a cloud call go wrong, such as reject:ResizeCluster, throttle::5 or takes=2h:CreateCluster
     #[arg(long = "fault", value_name = "MISHAP[:CALL[:TIMES]]")]
     faults: Vec<Fault>,
+    /// Leave a failed create or update as it is, and deploy the next template on top of it
+    #[arg(long)]
+    disable_rollback: bool,
     /// Send every cloud call to this loopback address, and not to the built-in simulator
     #[arg(long, value_name = "URL", conflicts_with = "faults")]
     cloud_url: Option<CloudUrl>,
@@ -63,6 +66,7 @@ enum Action {
 
 struct Rehearsal {
     stack: Stack<Stage>,
+    options: Options,
     steps: Vec<Step>,
     json: bool,
 }
@@ -105,6 +109,7 @@ pub async fn run(args: Args, json: bool) -> Outcome {
         Stage::new(World::new(kinds.clone(), clock), kinds, simulator.clone(), mask, serial);
     let mut rehearsal = Rehearsal {
         stack: Stack::new(stage, Environment { serial, ..Environment::default() }),
+        options: Options { disable_rollback: args.disable_rollback, ..Options::default() },
         steps: Vec::new(),
         json,
     };
@@ -115,7 +120,7 @@ pub async fn run(args: Args, json: bool) -> Outcome {
             "warning: the fault on {call} was not used up; the timeline names the calls made"
         ));
     }
-    rehearsal.conclude(&notices, fail_on_errors(&sources))
+    rehearsal.conclude(&notices, fail_on_errors(&sources)).await
 }
 
 /// What every user of the kinds in these files must know.
@@ -145,7 +150,7 @@ impl Rehearsal {
                     Ending::RolledBack if !exists => return Ok(()),
                     // CloudFormation takes no further update.
                     Ending::Stuck => return Ok(()),
-                    Ending::Complete | Ending::RolledBack => exists = true,
+                    Ending::Complete | Ending::RolledBack | Ending::Halted => exists = true,
                 },
                 Content::Unreadable => {}
             }
@@ -164,9 +169,9 @@ impl Rehearsal {
         exists: bool,
     ) -> Outcome<Ending> {
         let (action, ending) = if exists {
-            (Action::Update, self.stack.update(template).await)
+            (Action::Update, self.stack.update(template, self.options).await)
         } else {
-            (Action::Create, self.stack.create(template).await)
+            (Action::Create, self.stack.create(template, self.options).await)
         };
         // A stack that succeeded is free to go on while Longhaul is still working.
         self.finish_stack_step(action, Some(source), ending, ending != Ending::Complete).await?;
@@ -229,7 +234,7 @@ impl Rehearsal {
         Ok(())
     }
 
-    fn conclude(mut self, notices: &[&str], checked: Outcome) -> Outcome {
+    async fn conclude(mut self, notices: &[&str], checked: Outcome) -> Outcome {
         let seconds = self.stack.provider().seconds();
         // A delete that fails in an update's clean-up fails no stack, but it leaves a resource behind.
         let mut lines = self.steps.iter().flat_map(|step| &step.timeline);
@@ -237,6 +242,7 @@ impl Rehearsal {
             let named = format!("{}: {}", line.name, line.what.failure()?);
             Some(named.trim_start_matches(": ").to_owned())
         });
+        let failure = failure.or(self.stack.provider().left_behind().await);
         let outcome = failure.map_or(checked, |failure| Err(Failure::new(failure)));
         if self.json {
             let report = json!({"succeeded": outcome.is_ok(), "seconds": seconds, "notices": notices, "steps": self.steps});

@@ -1,11 +1,12 @@
 //! The embedded engine behind a stack's service token, with everything it does written down.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use jiff::Timestamp;
 use longhaul_embedded::World;
 use longhaul_engine::journal::Happening;
 use longhaul_engine::{Kinds, Outputs};
+use longhaul_protocol::cloudformation::{StackHistory, StackLayout};
 use longhaul_sim::Simulator;
 use longhaul_stack::{Node, Provider, Reply, StackEvent};
 use serde::Deserialize;
@@ -28,6 +29,8 @@ pub struct Stage {
     simulator: Option<Simulator>,
     started_at: Timestamp,
     replies: VecDeque<Reply>,
+    /// By physical id: the work on it that Longhaul last gave up.
+    abandoned: BTreeMap<String, String>,
     requests: usize,
     serial: u32,
 }
@@ -45,6 +48,7 @@ impl Stage {
             timeline: Timeline::default(),
             started_at: world.now(),
             replies: VecDeque::new(),
+            abandoned: BTreeMap::new(),
             requests: 0,
             serial,
             mask,
@@ -88,6 +92,15 @@ impl Stage {
         self.timeline.add(self.seconds(), String::new(), What::Unfinished);
     }
 
+    /// Names a resource that is still there after Longhaul gave up work on it, such as its clean-up.
+    pub async fn left_behind(&self) -> Option<String> {
+        let tracked = self.world.inventory().resources().await.ok()?;
+        tracked.iter().map(|resource| &resource.physical_id).find_map(|id| {
+            let reason = self.abandoned.get(id)?;
+            Some(self.mask.show(&format!("{id} is left running: {reason}")))
+        })
+    }
+
     async fn intake(&mut self, payload: Value) {
         self.requests += 1;
         let result = self.world.engine.intake(payload).await;
@@ -111,6 +124,9 @@ impl Stage {
             if entry.subject.name.is_empty() && matches!(entry.happening, Happening::Ignored { .. })
             {
                 continue;
+            }
+            if let Happening::Abandoned { reason } = &entry.happening {
+                self.abandoned.insert(entry.subject.physical_id.clone(), reason.clone());
             }
             let what = What::of_engine(entry.happening, &mut api, &self.mask);
             self.timeline.add(seconds, self.mask.show(&entry.subject.name), what);
@@ -158,6 +174,10 @@ impl Provider for Stage {
             self.world.clock.advance_to(deadline);
         }
         self.replies.pop_front()
+    }
+
+    fn publish(&mut self, stack_id: &str, history: StackHistory, layout: StackLayout) {
+        self.world.stacks.put(stack_id, history, layout);
     }
 
     fn report(&mut self, event: StackEvent) {

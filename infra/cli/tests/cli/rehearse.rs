@@ -48,6 +48,35 @@ fn a_rejected_call_rolls_the_update_back_and_the_stack_is_still_deleted() {
 }
 
 #[test]
+fn with_rollback_disabled_the_next_template_is_deployed_on_top_of_the_failure() {
+    let flags = ["--disable-rollback", "--fault", "reject:CreateCluster"];
+    rehearse(&[&cluster(&[]), &cluster(&[])], &flags)
+        .exits(1)
+        .shows(&["CREATE_FAILED", "UPDATE_COMPLETE", "called DeleteCluster"])
+        .hides("ROLLBACK");
+}
+
+#[test]
+fn a_clean_up_that_was_given_up_fails_the_rehearsal_until_a_retry_succeeds() {
+    let apply = |name: &str| {
+        let properties = serde_json::json!({
+            "ClusterIdentifier": name, "NodeType": "ra3.large", "NumberOfNodes": 2,
+            "MasterUsername": "keeper", "AllowReplacement": true,
+        });
+        let detail = serde_json::json!({
+            "Key": "depot", "Type": "Custom::RedshiftCluster", "Properties": properties,
+        });
+        serde_json::json!({"detail-type": "Longhaul Apply", "detail": detail})
+    };
+    let events = serde_json::json!([apply("north"), apply("south")]).to_string();
+    let refusal = ["--fault", "deny:DeleteCluster"];
+    rehearse(&[&events], &refusal).exits(1).complains("north is left running");
+
+    let pause = r#"{"detail-type": "Longhaul Action", "detail": {"PhysicalResourceId": "south", "Action": "Pause"}}"#;
+    rehearse(&[&events, pause], &[refusal, ["--fault", "takes=2h:PauseCluster"]].concat()).exits(0);
+}
+
+#[test]
 fn a_create_that_outlasts_its_deadline_is_still_cleaned_up() {
     let run = rehearse(&[&cluster(&["ServiceTimeout: 60"])], &[]).exits(1);
     run.shows(&["CREATE_FAILED", "ROLLBACK_IN_PROGRESS", "called DeleteCluster"]);

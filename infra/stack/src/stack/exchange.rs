@@ -7,7 +7,7 @@ use longhaul_protocol::cloudformation::{MAX_SERVICE_TIMEOUT, RequestType};
 use serde_json::{Map, Value};
 
 use super::response::Answer;
-use super::{Deployed, Provider, StackEvent};
+use super::{Deployed, Progress, Provider, Reply, StackEvent};
 use crate::{Environment, placeholder};
 
 const TIMED_OUT: &str =
@@ -19,8 +19,9 @@ pub(super) struct Exchange<P> {
     pub environment: Environment,
     sent: u64,
     pending: IndexMap<String, Pending>,
-    /// Those that needed no provider.
+    /// Those that have ended, until the stack takes note.
     answered: VecDeque<(Pending, Answer)>,
+    cancel_at: Option<Timestamp>,
 }
 
 struct Pending {
@@ -40,7 +41,14 @@ pub(super) struct Settled {
 
 impl<P: Provider> Exchange<P> {
     pub fn new(provider: P, environment: Environment) -> Self {
-        Self { provider, environment, sent: 0, pending: IndexMap::new(), answered: VecDeque::new() }
+        Self {
+            provider,
+            environment,
+            sent: 0,
+            pending: IndexMap::new(),
+            answered: VecDeque::new(),
+            cancel_at: None,
+        }
     }
 
     /// `old` is for an Update, which keeps `resource`'s physical id unless the response has another.
@@ -90,32 +98,54 @@ impl<P: Provider> Exchange<P> {
 
     /// Waits for a request to end. `None` if there is none to wait for.
     pub async fn next(&mut self) -> Option<Settled> {
-        if let Some((pending, answer)) = self.answered.pop_front() {
-            return Some(self.settle(pending, answer));
-        }
         loop {
+            if let Some((pending, answer)) = self.answered.pop_front() {
+                return Some(self.settle(pending, answer));
+            }
             let (first_id, first) = self.pending.iter().min_by_key(|(_, one)| one.deadline)?;
             let (first_id, deadline) = (first_id.clone(), first.deadline);
-            let Some(reply) = self.provider.receive(deadline).await else {
-                let pending = self.pending.shift_remove(&first_id)?;
-                return Some(self.settle(pending, Answer::missing(TIMED_OUT)));
-            };
-            // Nobody listens any more for a request that was cancelled or timed out.
-            if let Some(pending) = self.pending.shift_remove(&reply.request_id) {
-                let answer = Answer::read(&pending.request, &reply.body);
-                return Some(self.settle(pending, answer));
+            let cancel_at = self.cancel_at.filter(|cancel_at| *cancel_at < deadline);
+            match self.provider.receive(cancel_at.unwrap_or(deadline)).await {
+                Some(reply) => self.accept(&reply),
+                None if cancel_at.is_some() => self.cancel(|_| true),
+                None => {
+                    let pending = self.pending.shift_remove(&first_id)?;
+                    self.answered.push_back((pending, Answer::missing(TIMED_OUT)));
+                }
             }
         }
     }
 
-    /// Stops waiting for Creates. Their provider is not told.
-    pub fn cancel_creates(&mut self) {
-        let (creates, others): (IndexMap<_, _>, _) = (std::mem::take(&mut self.pending)
+    /// Lets time pass. Responses that come meanwhile are kept for `next`.
+    pub async fn pause(&mut self, duration: Duration) {
+        let until = self.provider.now() + duration;
+        while let Some(reply) = self.provider.receive(until).await {
+            self.accept(&reply);
+        }
+    }
+
+    pub fn cancel_after(&mut self, delay: Option<Duration>) {
+        self.cancel_at = delay.map(|delay| self.provider.now() + delay);
+    }
+
+    /// Stops waiting for these requests. Their provider is not told.
+    pub fn cancel(&mut self, is_cancelled: impl Fn(RequestType) -> bool) {
+        let (cancelled, others): (IndexMap<_, _>, _) = (std::mem::take(&mut self.pending)
             .into_iter())
-        .partition(|(_, pending)| pending.verb == RequestType::Create);
+        .partition(|(_, pending)| is_cancelled(pending.verb));
         self.pending = others;
-        let cancelled = |pending| (pending, Answer::missing("Resource creation cancelled"));
-        self.answered.extend(creates.into_values().map(cancelled));
+        self.answered.extend(cancelled.into_values().map(|pending| {
+            let work = if pending.verb == RequestType::Create { "creation" } else { "update" };
+            (pending, Answer::missing(format!("Resource {work} cancelled")))
+        }));
+    }
+
+    /// Nobody listens any more for a request that was cancelled or timed out.
+    fn accept(&mut self, reply: &Reply) {
+        if let Some(pending) = self.pending.shift_remove(&reply.request_id) {
+            let answer = Answer::read(&pending.request, &reply.body);
+            self.answered.push_back((pending, answer));
+        }
     }
 
     pub fn report(&mut self, logical_id: &str, resource: &Deployed, status: &str, reason: &str) {
@@ -155,6 +185,11 @@ impl<P: Provider> Exchange<P> {
             resource.no_echo = answer.no_echo;
         }
         let succeeded = answer.failure.is_none();
+        resource.progress = match verb {
+            RequestType::Create if !succeeded => Progress::CreateFailed,
+            RequestType::Update if !succeeded => Progress::UpdateFailed,
+            _ => Progress::Complete,
+        };
         let status = status(verb, if succeeded { "COMPLETE" } else { "FAILED" });
         self.report(&logical_id, &resource, &status, &reason);
         Settled { logical_id, resource, succeeded }

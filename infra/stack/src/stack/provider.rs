@@ -1,4 +1,5 @@
 use jiff::Timestamp;
+use longhaul_protocol::cloudformation::{StackHistory, StackLayout};
 use serde_json::{Map, Value};
 
 use crate::Node;
@@ -22,6 +23,10 @@ pub trait Provider {
     fn receive(&mut self, deadline: Timestamp) -> impl Future<Output = Option<Reply>>;
 
     fn report(&mut self, event: StackEvent);
+
+    /// What CloudFormation's API says of the stack from now on. It comes before the requests that
+    /// it explains.
+    fn publish(&mut self, stack_id: &str, history: StackHistory, layout: StackLayout);
 }
 
 /// What was PUT to a request's URL.

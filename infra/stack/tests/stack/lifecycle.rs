@@ -1,8 +1,10 @@
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use futures::executor::block_on;
 use jiff::Timestamp;
-use longhaul_stack::{Ending, Environment, Provider, Reply, Stack, StackEvent, Template};
+use longhaul_protocol::cloudformation::{StackHistory, StackLayout, StackStatus};
+use longhaul_stack::{Ending, Environment, Options, Provider, Reply, Stack, StackEvent, Template};
 use serde_json::{Map, Value, json};
 
 use crate::template;
@@ -15,6 +17,9 @@ struct Script {
     requests: Vec<String>,
     replies: VecDeque<Reply>,
     events: Vec<StackEvent>,
+    shown: (StackHistory, StackLayout),
+    /// What was shown when each request was sent.
+    shown_to_requests: Vec<(StackHistory, StackLayout)>,
 }
 
 impl Provider for Script {
@@ -27,6 +32,7 @@ impl Provider for Script {
     }
 
     async fn send(&mut self, request: Map<String, Value>) {
+        self.shown_to_requests.push(self.shown.clone());
         let request = Value::from(request);
         let (verb, properties) = (&request["RequestType"], &request["ResourceProperties"]);
         let id = request.get("PhysicalResourceId").unwrap_or(&properties["Name"]);
@@ -62,6 +68,10 @@ impl Provider for Script {
     fn report(&mut self, event: StackEvent) {
         self.events.push(event);
     }
+
+    fn publish(&mut self, _: &str, history: StackHistory, layout: StackLayout) {
+        self.shown = (history, layout);
+    }
 }
 
 /// Each resource is "LogicalId; properties; other keys".
@@ -78,14 +88,14 @@ fn resources(lines: &[&str]) -> Template {
 
 fn created(lines: &[&str]) -> (Stack<Script>, Ending) {
     let mut stack = Stack::new(Script::default(), Environment::default());
-    let ending = block_on(stack.create(&resources(lines)));
+    let ending = block_on(stack.create(&resources(lines), Options::default()));
     (stack, ending)
 }
 
 fn updated(before: &[&str], after: &[&str]) -> (Ending, Vec<String>) {
     let (mut stack, _) = created(before);
     stack.provider().requests.clear();
-    let ending = block_on(stack.update(&resources(after)));
+    let ending = block_on(stack.update(&resources(after), Options::default()));
     (ending, stack.provider().requests.clone())
 }
 
@@ -120,7 +130,8 @@ fn a_failed_create_cancels_its_sibling_which_is_deleted_under_an_invented_id() {
 #[test]
 fn an_unanswered_request_fails_at_its_service_timeout() {
     let (mut stack, ending) = created(&["A; Name: a, Ignore: Create, ServiceTimeout: 90"]);
-    assert_eq!((ending, stack.provider().now.as_second()), (Ending::RolledBack, 90));
+    let (rolled_back_at, _) = stack.provider().shown.0.statuses[1];
+    assert_eq!((ending, rolled_back_at.as_second()), (Ending::RolledBack, 91));
 }
 
 #[test]
@@ -185,7 +196,7 @@ fn a_rollback_that_fails_leaves_the_stack_stuck() {
 #[test]
 fn a_failed_delete_is_abandoned_in_clean_up_but_blocks_a_stack_delete() {
     let before = ["A; Name: a", "B; Name: b, Fail: Delete; DependsOn: A"];
-    assert_eq!(updated(&before, &before[..1]).0, Ending::Complete);
+    assert_eq!(updated(&before, &before[..1]), (Ending::Complete, vec!["Delete b".into(); 3]));
     let (mut stack, _) = created(&before);
     assert_eq!(block_on(stack.delete()), Ending::Stuck);
     assert_eq!(stack.provider().requests[2..], ["Delete b"]);
@@ -210,6 +221,89 @@ fn a_changed_service_token_is_refused_without_a_request() {
     let (mut stack, _) = created(&["A; Name: a"]);
     let moved =
         template("Resources: {A: {Type: 'Custom::T', Properties: {ServiceToken: u, Name: a}}}");
-    assert_eq!(block_on(stack.update(&moved)), Ending::RolledBack);
+    assert_eq!(block_on(stack.update(&moved, Options::default())), Ending::RolledBack);
     assert_eq!(stack.provider().requests, ["Create a"]);
+}
+
+const NO_ROLLBACK: Options = Options { disable_rollback: true, cancel_after: None };
+
+/// The ending, and the requests that it took.
+fn update(stack: &mut Stack<Script>, lines: &[&str], options: Options) -> (Ending, String) {
+    stack.provider().requests.clear();
+    let ending = block_on(stack.update(&resources(lines), options));
+    (ending, stack.provider().requests.join(", "))
+}
+
+fn roll_back(stack: &mut Stack<Script>) -> (Ending, String) {
+    stack.provider().requests.clear();
+    (block_on(stack.roll_back()), stack.provider().requests.join(", "))
+}
+
+#[test]
+fn each_request_finds_the_status_and_the_template_that_explain_it() {
+    let (mut stack, _) = created(&["A; Name: a, Size: 1", "Old; Name: x"]);
+    let after = ["New; Name: y, MovedFrom: Old", "A; Name: a, Fail: Update; DependsOn: New"];
+    update(&mut stack, &after, Options::default());
+    let shown = stack.provider().shown_to_requests[2..].iter().map(|(history, layout)| {
+        let (at, status) = history.statuses.last().unwrap();
+        let deployed = Vec::from_iter(layout.deployed.keys().cloned()).join(" ");
+        (at.as_second(), *status, deployed, layout.declared.get("New").cloned().flatten())
+    });
+    assert_eq!(
+        shown.collect::<Vec<_>>(),
+        [
+            (1, StackStatus::Updating, "A Old".into(), Some("Old".into())),
+            (1, StackStatus::Updating, "A New Old".into(), Some("Old".into())),
+            (2, StackStatus::RollingBackUpdate, "A New Old".into(), None),
+            (3, StackStatus::CleaningUpRollback, "A New Old".into(), None),
+        ]
+    );
+    assert_eq!(Vec::from_iter(stack.provider().shown.1.deployed.keys()), ["A", "Old"]);
+}
+
+#[test]
+fn a_halted_stack_is_updated_from_where_it_failed_and_cleans_up_after_every_attempt() {
+    let (mut stack, _) = created(&["A; Name: a", "B; Name: b, Size: 1"]);
+    let failing = ["A; Name: a2", "B; Name: b, Size: 2, Fail: Update", "C; Name: c, Fail: Create"];
+    assert_eq!(update(&mut stack, &failing, NO_ROLLBACK).0, Ending::Halted);
+    assert_eq!(stack.status(), "UPDATE_FAILED");
+    assert!(stack.provider().shown.0.rollback_disabled);
+    let mended = ["A; Name: a3", "B; Name: b, Size: 3", "C; Name: c"];
+    let requests = "Delete c, Update a2, Update b 2 3, Create c, Delete a2, Delete a";
+    assert_eq!(update(&mut stack, &mended, NO_ROLLBACK), (Ending::Complete, requests.into()));
+}
+
+#[test]
+fn a_later_rollback_undoes_every_attempt_since_the_stack_was_stable() {
+    let (mut stack, _) = created(&["A; Name: a", "B; Name: b, Size: 1"]);
+    update(&mut stack, &["A; Name: a2", "B; Name: b, Size: 2, Fail: Update"], NO_ROLLBACK);
+    update(&mut stack, &["A; Name: a3", "B; Name: b, Size: 3, Fail: Update"], NO_ROLLBACK);
+    let requests = "Update b 3 1, Delete a3, Delete a2";
+    assert_eq!(roll_back(&mut stack), (Ending::RolledBack, requests.into()));
+}
+
+#[test]
+fn a_halted_create_is_rolled_back_to_nothing() {
+    let mut stack = Stack::new(Script::default(), Environment::default());
+    let template = resources(&["A; Name: a, Fail: Create", "B; Name: b"]);
+    assert_eq!(block_on(stack.create(&template, NO_ROLLBACK)), Ending::Halted);
+    assert_eq!(roll_back(&mut stack), (Ending::RolledBack, "Delete a, Delete b".into()));
+    assert_eq!(stack.status(), "ROLLBACK_COMPLETE");
+}
+
+#[test]
+fn a_continued_rollback_sends_only_what_failed() {
+    let (mut stack, _) = created(&["A; Name: a, Size: 1", "B; Name: b, Size: 1, Fail: Update"]);
+    let after = ["A; Name: a, Size: 2", "B; Name: b, Size: 2, Fail: Update"];
+    assert_eq!(update(&mut stack, &after, Options::default()).0, Ending::Stuck);
+    assert_eq!(roll_back(&mut stack), (Ending::Stuck, "Update b 2 1".into()));
+}
+
+#[test]
+fn a_cancelled_update_is_rolled_back_without_waiting_for_its_response() {
+    let (mut stack, _) = created(&["A; Name: a, Size: 1"]);
+    let options = Options { cancel_after: Some(Duration::from_secs(20)), ..Options::default() };
+    let result = update(&mut stack, &["A; Name: a, Size: 2, Ignore: Update"], options);
+    assert_eq!(result, (Ending::RolledBack, "Update a 1 2, Update a 2 1".into()));
+    assert_eq!(stack.provider().now.as_second(), 22);
 }
