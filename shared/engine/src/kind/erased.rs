@@ -63,6 +63,7 @@ pub(crate) trait Rules: Send + Sync {
     fn profile(&self) -> Profile;
     fn mark_needs(&self) -> Option<Power>;
     fn reveals_always(&self) -> bool;
+    fn repair(&self) -> Option<&'static str>;
     fn schema(&self) -> &Schema;
     fn groups(&self) -> &[Group<usize>];
     fn complete(&self, values: &mut Value);
@@ -177,6 +178,10 @@ impl<R: Resource> Rules for Erased<R> {
 
     fn reveals_always(&self) -> bool {
         R::REVEAL_ALWAYS
+    }
+
+    fn repair(&self) -> Option<&'static str> {
+        R::REPAIR
     }
 
     fn schema(&self) -> &Schema {

@@ -31,6 +31,8 @@ pub trait Resource: Send + Sync + 'static {
     /// Reveal secrets in every call of an update or action where they can be had, not only in the
     /// call that sets them.
     const REVEAL_ALWAYS: bool = false;
+    /// The name of a call that, made with no differences, can mend a broken resource.
+    const REPAIR: Option<&'static str> = None;
 
     /// How each field changes. Calls are made in this order.
     fn groups() -> Vec<Group<Self::Call>>;
