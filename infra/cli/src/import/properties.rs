@@ -1,7 +1,7 @@
 //! From Terraform's attributes to a kind's properties, by the kind's schema.
 
 use longhaul_engine::{Kind, Path, Problem};
-use longhaul_protocol::properties::{Block, Shape};
+use longhaul_protocol::properties::{Block, Property, Shape, holds_dynamic_reference};
 use serde_json::{Map, Value};
 
 /// The providers' own bookkeeping.
@@ -61,7 +61,12 @@ fn block(
     let mut inputs = Map::new();
     for (name, value) in attributes {
         if let Some(property) = schema.property(&name) {
-            if let Some(value) = input(&property.shape, value, &path.join(&name), left_out) {
+            let value = if is_meant_to_be_empty(property, &value) {
+                Some(value)
+            } else {
+                input(&property.shape, value, &path.join(&name), left_out)
+            };
+            if let Some(value) = value {
                 inputs.entry(&property.name).or_insert(value);
             }
             continue;
@@ -76,6 +81,13 @@ fn block(
         }
     }
     inputs
+}
+
+/// Most empty lists only say that nothing was set. These would be missing, or get a default.
+fn is_meant_to_be_empty(property: &Property, value: &Value) -> bool {
+    (property.required || property.keeps_empty)
+        && matches!(property.shape, Shape::List { .. })
+        && value.as_array().is_some_and(Vec::is_empty)
 }
 
 fn input(shape: &Shape, value: Value, path: &Path, left_out: &mut Vec<Problem>) -> Option<Value> {
@@ -117,13 +129,13 @@ fn drop_empty_blocks(schema: &Block, values: &mut Value) {
         if let Shape::Block(inner) = &property.shape {
             drop_empty_blocks(inner, value);
         }
-        property.required || !is_empty(value)
+        property.required || property.keeps_empty || !is_empty(value)
     });
 }
 
 /// CloudFormation expands a dynamic reference wherever it stands, and has no way to quote one.
 fn stays_text(value: &Value, path: &Path, left_out: &mut Vec<Problem>) -> bool {
-    let is_expanded = value.as_str().is_some_and(|text| text.contains("{{resolve:"));
+    let is_expanded = holds_dynamic_reference(value);
     if is_expanded {
         left_out.push(Problem::new(path.clone(), "holds text that CloudFormation would resolve"));
     }

@@ -152,7 +152,7 @@ impl<'a> Checker<'a> {
         if self.purpose == Purpose::Validate {
             problems.extend(problems_if_new);
         }
-        for Problem { path, message } in problems {
+        for Problem { path, message, .. } in problems {
             let at = places.nearest(&path).map_or(properties.at, |place| place.node.at);
             let dot = if path == Default::default() { "" } else { "." };
             self.problems.push(Flaw::new(at, format!("{name}{dot}{path}: {message}")));

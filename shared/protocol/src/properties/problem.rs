@@ -8,6 +8,9 @@ use super::Path;
 pub struct Problem {
     pub path: Path,
     pub message: String,
+    /// For a rule between properties, the others that it rests on. Offline, a problem is not
+    /// reported while one of those is known only at deployment.
+    pub rests_on: Vec<Path>,
 }
 
 /// Everything wrong with a resource's properties, so that one failed deployment shows it all.
@@ -16,7 +19,11 @@ pub struct Problems(pub Vec<Problem>);
 
 impl Problem {
     pub fn new(path: impl Into<Path>, message: impl Into<String>) -> Self {
-        Self { path: path.into(), message: message.into() }
+        Self { path: path.into(), message: message.into(), rests_on: Vec::new() }
+    }
+
+    pub fn resting_on(self, others: impl IntoIterator<Item = impl Into<Path>>) -> Self {
+        Self { rests_on: others.into_iter().map(Into::into).collect(), ..self }
     }
 }
 

@@ -4,11 +4,15 @@ use regex_lite::Regex;
 use serde_json::{Map, Number, Value};
 
 use super::schema::fold;
-use super::secret::DYNAMIC_REFERENCE;
-use super::{Block, Path, Problem, Problems, Schema, SecretReference, Shape, limits, same_name};
+use super::{
+    Block, Path, Problem, Problems, Schema, SecretReference, Shape, holds_dynamic_reference,
+    limits, same_name,
+};
 
 const LONGEST_NAME_WORTH_A_SUGGESTION: usize = 80;
 const CLOSE_ENOUGH: f64 = 0.82;
+const UNRESOLVED: &str = "must not hold a dynamic reference, which would reach the cloud as it is \
+    written: only a secret property takes one";
 
 /// Properties under their proper names, with native scalars. Literal secrets are still in them.
 pub struct Reading {
@@ -96,14 +100,11 @@ impl Reader {
             return Ok(None);
         }
         let value = match shape {
+            Shape::Text { .. } | Shape::Any if holds_dynamic_reference(given) => {
+                return Err(UNRESOLVED.into());
+            }
             Shape::Text { min, max, pattern, rule } => {
                 let text = scalar_text(given)?;
-                if text.starts_with(DYNAMIC_REFERENCE) {
-                    return Err(
-                        "must not be a dynamic reference: only secret properties resolve them"
-                            .into(),
-                    );
-                }
                 check_count(text.chars().count(), *min, *max, "characters")?;
                 check_pattern(&text, pattern.as_deref(), rule.as_deref())?;
                 text.into()
@@ -130,7 +131,7 @@ impl Reader {
     fn secret(&mut self, given: &Value, path: &Path) -> Result<Value, String> {
         let text = scalar_text(given)?;
         // Anything else would silently become the secret itself.
-        if text.contains(DYNAMIC_REFERENCE) && SecretReference::parse(&text).is_none() {
+        if holds_dynamic_reference(given) && SecretReference::parse(&text).is_none() {
             return Err(
                 "must be a literal, or one whole {{resolve:secretsmanager:ID:SecretString:KEY}}"
                     .into(),
@@ -192,6 +193,7 @@ impl Reader {
             let path = path.join(&key);
             let read = match shape {
                 _ if key.is_empty() => Err("a key must not be empty".to_owned()),
+                _ if holds_dynamic_reference(&key.as_str().into()) => Err(UNRESOLVED.to_owned()),
                 _ if map.contains_key(&key) => Err("is given twice".to_owned()),
                 Shape::Text { .. } if value == "" => Ok(Some(value.clone())),
                 _ => self.value(shape, value, &path),
@@ -205,7 +207,7 @@ impl Reader {
     }
 
     fn report(&mut self, path: Path, message: String) {
-        self.problems.push(Problem { path, message });
+        self.problems.push(Problem::new(path, message));
     }
 }
 

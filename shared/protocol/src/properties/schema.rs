@@ -30,6 +30,8 @@ pub struct Property {
     pub description: String,
     pub required: bool,
     pub not_empty: bool,
+    pub keeps_empty: bool,
+    pub placeholders: Vec<String>,
     pub shape: Shape,
 }
 
@@ -102,6 +104,8 @@ impl Block {
             description: text(&field["description"]).unwrap_or_default(),
             required: required.contains(name),
             not_empty: field["x-not-empty"] == true,
+            keeps_empty: field["x-keep-empty"] == true,
+            placeholders: strings(&field["x-placeholder"]),
             shape: Shape::from_json(field),
         });
         let refused = entries(&schema["x-refused"]).filter_map(|(name, reason)| {

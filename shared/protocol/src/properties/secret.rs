@@ -3,10 +3,11 @@ use std::borrow::Cow;
 use schemars::{JsonSchema, SchemaGenerator, json_schema};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
 
 /// Stands for a literal secret wherever properties are stored or shown.
 pub const SEALED: &str = "(sealed)";
-pub(super) const DYNAMIC_REFERENCE: &str = "{{resolve:";
+const DYNAMIC_REFERENCE: &str = "{{resolve:";
 const ARN_PARTS: usize = 7;
 
 /// A property that is never stored in plain or shown.
@@ -20,6 +21,17 @@ pub struct SecretReference {
     pub json_key: Option<String>,
     pub version_stage: Option<String>,
     pub version_id: Option<String>,
+}
+
+/// Whether a `{{resolve:` stands anywhere in this value, also in a key.
+pub fn holds_dynamic_reference(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.contains(DYNAMIC_REFERENCE),
+        Value::Array(items) => items.iter().any(holds_dynamic_reference),
+        Value::Object(entries) => (entries.iter())
+            .any(|(key, value)| key.contains(DYNAMIC_REFERENCE) || holds_dynamic_reference(value)),
+        Value::Null | Value::Bool(_) | Value::Number(_) => false,
+    }
 }
 
 impl Secret {

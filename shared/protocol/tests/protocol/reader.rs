@@ -21,6 +21,7 @@ struct Spec {
     groups: Option<Vec<String>>,
     tags: Option<BTreeMap<String, String>>,
     password: Option<Secret>,
+    policy: Option<Value>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -121,10 +122,17 @@ fn a_reference_is_whole_and_only_in_a_secret() {
     ] {
         assert!(read(&named(json!({ "Password": password }))).is_err(), "{password}");
     }
-    assert!(
-        read(&named(json!({ "Groups": [reference] }))).unwrap_err()[0]
-            .contains("only secret properties")
-    );
+    let within = format!("export KEY={reference}");
+    for patch in [
+        json!({ "Groups": [reference] }),
+        json!({ "Groups": [within] }),
+        json!({ "Tags": { "a": within } }),
+        json!({ "Tags": { &within: "" } }),
+        json!({ "Policy": { "Statement": [{ "Sid": within }] } }),
+    ] {
+        let problems = read(&named(patch)).unwrap_err();
+        assert!(problems[0].contains("only a secret property"), "{problems:?}");
+    }
 }
 
 #[test]
