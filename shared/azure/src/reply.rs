@@ -8,20 +8,32 @@ use reqwest::header::HeaderMap;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-/// Codes that pass by themselves whatever the HTTP status, and for how long to hope so.
-const PASSING: [(&str, Option<Duration>); 9] = [
+/// Codes that pass by themselves whatever the HTTP status, and for how many minutes to hope so if
+/// that is not the engine's usual patience.
+const PASSING: [(&str, Option<u64>); 15] = [
     // A machine that is being deleted lets go soon; one that is not never will.
-    (IN_USE, Some(Duration::from_mins(2))),
+    (IN_USE, Some(2)),
     // The hold lasts 180 seconds, and may follow the wait above.
-    ("NicReservedForAnotherVm", Some(Duration::from_mins(6))),
-    ("ReferencedResourceNotProvisioned", Some(Duration::from_mins(20))),
+    ("NicReservedForAnotherVm", Some(6)),
+    ("ReferencedResourceNotProvisioned", Some(20)),
+    // Either the next look finds the interface gone, or it refers to something that is very new or
+    // does not exist.
+    ("ResourceNotFound", Some(2)),
+    ("NotFound", Some(2)),
+    ("ExpiredAuthenticationToken", Some(2)),
     ("RetryableError", None),
+    ("RetryableErrorDueToAnotherOperation", None),
     ("AnotherOperationInProgress", None),
     ("ConflictingConcurrentWriteNotAllowed", None),
     ("CanceledAndSupersededDueToAnotherOperation", None),
-    ("ResourceNotFound", None),
-    ("NotFound", None),
+    // Someone else wrote first.
+    ("PreconditionFailed", None),
+    ("PreconditionFailedEtagMismatch", None),
+    // As an operation's error, these have no status to say that Azure itself was at fault.
+    ("InternalServerError", None),
+    ("InternalOperationError", None),
 ];
+const THROTTLED: [&str; 2] = ["TooManyRequests", "SubscriptionRequestsThrottled"];
 /// A 404 for a subscription is not among them: it also means that access was lost.
 const ABSENT: [&str; 3] = ["ResourceNotFound", "NotFound", "ResourceGroupNotFound"];
 pub(crate) const IN_USE: &str = "NicInUse";
@@ -76,8 +88,8 @@ impl Reply {
         let body = self.error_body();
         let failure = match (self.status, body.passing()) {
             (408 | 500.., _) => Failure::Uncertain,
-            (_, Some(not_now)) => not_now,
-            (412, None) => Failure::NotNow { patience: None },
+            (_, Some(passing)) => passing,
+            (412, None) if body.code.is_none() => Failure::NotNow { patience: None },
             (429, None) => Failure::Throttled,
             _ => Failure::Rejected,
         };
@@ -111,8 +123,11 @@ impl ErrorBody {
         let is_wrapper = matches!(self.code.as_deref(), Some("RetryableError" | "Canceled"));
         let errors = if is_wrapper { self.all() } else { vec![self] };
         let occurs = |code: &str| errors.iter().any(|error| error.code.as_deref() == Some(code));
-        let (_, patience) = PASSING.into_iter().find(|(code, _)| occurs(code))?;
-        Some(Failure::NotNow { patience })
+        if THROTTLED.into_iter().any(occurs) {
+            return Some(Failure::Throttled);
+        }
+        let (_, minutes) = PASSING.into_iter().find(|(code, _)| occurs(code))?;
+        Some(Failure::NotNow { patience: minutes.map(Duration::from_mins) })
     }
 
     fn describe(&self, lead: String) -> String {

@@ -1,6 +1,6 @@
 //! Turns the body of a PUT into the stored interface, by the network provider's rules.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use serde_json::{Value, json};
@@ -13,7 +13,8 @@ const WRITABLE: &str = "ipConfigurations networkSecurityGroup dnsSettings enable
     enableAcceleratedNetworking disableTcpStateTracking auxiliaryMode auxiliarySku nicType \
     workloadType migrationPhase privateLinkService";
 const READ_ONLY: &str = "provisioningState resourceGuid macAddress primary virtualMachine \
-    privateEndpoint hostedWorkloads tapConfigurations dscpConfiguration vnetEncryptionSupported";
+    privateEndpoint hostedWorkloads tapConfigurations dscpConfiguration vnetEncryptionSupported \
+    allowPort25Out";
 const DNS: &str =
     "dnsServers internalDnsNameLabel appliedDnsServers internalFqdn internalDomainNameSuffix";
 const CONFIGURATION: &str = "provisioningState primary subnet privateIPAddress publicIPAddress \
@@ -46,6 +47,7 @@ pub(super) fn build(
         "auxiliarySku": "None",
         "nicType": "Standard",
         "vnetEncryptionSupported": false,
+        "allowPort25Out": true,
         "hostedWorkloads": [],
         "tapConfigurations": [],
     });
@@ -59,6 +61,7 @@ pub(super) fn build(
         "name": id.rsplit('/').next(),
         "id": id,
         "type": "Microsoft.Network/networkInterfaces",
+        "kind": "Regular",
         "location": location(body, previous)?,
         "properties": properties,
     });
@@ -140,8 +143,12 @@ fn ip_configurations(
     previous: &Value,
     neighbours: &[&Value],
 ) -> Result<Value, Error> {
-    let given = configurations(body);
-    check_together(given, configurations(previous))?;
+    let mut given = configurations(body).to_vec();
+    let common = given.iter().map(subnet).find(|id| !id.is_empty()).map(|id| json!({ "id": id }));
+    for configuration in given.iter_mut().filter(|one| is_v6(one) && subnet(one).is_empty()) {
+        configuration["properties"]["subnet"] = common.clone().unwrap_or_default();
+    }
+    check_together(&given, configurations(previous))?;
     let mut built: Vec<Value> =
         given.iter().map(|one| with_defaults(id, one, given.len())).collect::<Result<_, _>>()?;
     let others: Vec<&Value> = neighbours.iter().flat_map(|other| configurations(other)).collect();
@@ -167,6 +174,11 @@ fn ip_configurations(
 fn check_together(given: &[Value], previous: &[Value]) -> Result<(), Error> {
     let is_primary = |one: &&Value| one["properties"]["primary"] == true;
     let names: HashSet<_> = given.iter().map(|one| text(&one["name"]).to_lowercase()).collect();
+    let groups = |one: &Value| -> BTreeSet<_> {
+        let references = items(&one["properties"]["applicationSecurityGroups"]).iter();
+        references.map(|reference| text(&reference["id"]).to_lowercase()).collect()
+    };
+    let bound = given.iter().filter(|one| !(is_v6(one) && groups(one).is_empty()));
     let (code, message) = if given.is_empty() {
         ("NicMustHaveAtLeastOneIpConfiguration", "There is no IP configuration.")
     } else if names.len() < given.len() || names.contains("") {
@@ -175,6 +187,13 @@ fn check_together(given: &[Value], previous: &[Value]) -> Result<(), Error> {
         ("AtleastOneIpConfigurationMustBeMarkedPrimary", "One IP configuration must be primary.")
     } else if given.iter().any(|one| !subnet(one).eq_ignore_ascii_case(subnet(&given[0]))) {
         ("IpConfigurationsOnSameNicCannotUseDifferentSubnets", "There are two subnets.")
+    } else if given.iter().any(|one| is_v6(one) && (given.len() == 1 || is_primary(&one))) {
+        ("InvalidRequestFormat", "The primary IP configuration must have an IPv4 address.")
+    } else if bound.map(groups).collect::<HashSet<_>>().len() > 1 {
+        (
+            "AllIpConfigurationsOnANicMustBelongToTheSameApplicationSecurityGroups",
+            "The IP configurations are in different groups.",
+        )
     } else if previous.iter().filter(is_primary).any(|old| named(given, &old["name"]).is_none()) {
         ("IpConfigDeleteNotSupported", "The primary IP configuration cannot be deleted or renamed.")
     } else {
@@ -205,7 +224,7 @@ fn with_defaults(id: &str, given: &Value, siblings: usize) -> Result<Value, Erro
     check_references(
         &properties,
         "subnet publicIPAddress gatewayLoadBalancer loadBalancerBackendAddressPools \
-        loadBalancerInboundNatRules",
+        loadBalancerInboundNatRules applicationGatewayBackendAddressPools applicationSecurityGroups",
     )?;
     let name = text(&given["name"]);
     let id = format!("{id}/ipConfigurations/{name}");
@@ -277,7 +296,7 @@ fn is_static(configuration: &Value) -> bool {
     configuration["properties"]["privateIPAllocationMethod"] == "Static"
 }
 
-fn is_v6(configuration: &Value) -> bool {
+pub(super) fn is_v6(configuration: &Value) -> bool {
     configuration["properties"]["privateIPAddressVersion"] == "IPv6"
 }
 

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::document;
 use super::operation::Operation;
 use super::reply::{Error, field, header, reply};
+use super::spelling::{Names, respelt};
 use crate::service::{Context, MARK_KEY, Refusal, Request, Response, Route, Service, uuid};
 use crate::{Holding, Mishap, Tampering};
 
@@ -23,6 +24,7 @@ pub(crate) struct Interfaces {
     interfaces: BTreeMap<String, Interface>,
     operations: BTreeMap<String, Operation>,
     subnets_busy_until: BTreeMap<String, Timestamp>,
+    names: Names,
 }
 
 struct Interface {
@@ -112,7 +114,7 @@ impl Interfaces {
         match Call::of(request).ok_or_else(|| not_found(&id))? {
             Call::Get => {
                 let interface = self.interfaces.get(&key).ok_or_else(|| not_found(&id))?;
-                let mut document = interface.document.clone();
+                let mut document = respelt(&interface.document);
                 if context.mishap == Some(Mishap::UnknownStatus) {
                     document["properties"]["provisioningState"] = "Reticulating".into();
                 }
@@ -145,6 +147,7 @@ impl Interfaces {
         let neighbours: Vec<&Value> = others.map(|(_, other)| &other.document).collect();
         let before = previous.map_or(&Value::Null, |previous| &previous.document);
         let mut document = document::build(id, &body(request)?, before, &neighbours)?;
+        self.names.normalise(&mut document, before);
         self.check_subnets(&document, context.now)?;
 
         let status = if previous.is_some() { 200 } else { 201 };
@@ -159,7 +162,7 @@ impl Interfaces {
         });
         interface.document = document;
         let operation = interface.start("Updating", PUT_SECONDS, context);
-        let accepted = reply(status, &interface.document);
+        let accepted = reply(status, &respelt(&interface.document));
         let response = operation.announce(accepted, request, &interface.document);
         self.operations.insert(operation.id.clone(), operation);
         Ok(response)
@@ -237,7 +240,7 @@ impl Interface {
         document::only(&body, &["tags"])?;
         document::check_tags(&body["tags"])?;
         self.set("/tags", &body["tags"]);
-        Ok(reply(200, &self.document))
+        Ok(reply(200, &respelt(&self.document)))
     }
 
     fn start(&mut self, state: &str, seconds: u64, context: &mut Context<'_>) -> Operation {

@@ -9,6 +9,7 @@ mod entra;
 mod interfaces;
 mod operation;
 mod reply;
+mod spelling;
 mod sts;
 
 pub(crate) use entra::Entra;

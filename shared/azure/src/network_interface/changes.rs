@@ -1,6 +1,5 @@
 //! How each field changes, and which changes cannot be made.
 
-use std::net::IpAddr;
 use std::time::Duration;
 
 use longhaul_engine::{Call, Difference, Effect, Field, Group, Path, Problem, Review};
@@ -8,9 +7,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::NetworkInterface;
-use super::spec::{AZURE_DNS, IpConfiguration, OFF, Spec};
+use super::spec::{Allocation, CONFIGURATIONS, IpConfiguration, OFF, SECURITY_GROUPS, Spec};
+use super::spelling::{items, same_text, share, shared};
 
-const CONFIGURATIONS: &str = "IpConfiguration";
+pub(super) const REWRITE: &str = "CreateOrUpdate";
 
 #[derive(Clone, Copy, Debug)]
 pub enum Change {
@@ -31,8 +31,8 @@ pub(super) fn groups() -> Vec<Group<Change>> {
                 .into_iter()
                 .chain([removable("EdgeZone")]),
         ),
-        Call::new(Change::Rewrite, "CreateOrUpdate", Duration::from_secs(10)).changes([
-            named(CONFIGURATIONS).unordered().keyed_by("Name"),
+        Call::new(Change::Rewrite, REWRITE, Duration::from_secs(10)).changes([
+            named(CONFIGURATIONS).unordered().keyed_by("Name").irreversible_when(releases_address),
             removable("NetworkSecurityGroupId"),
             removable("DnsServers"),
             removable("InternalDnsNameLabel"),
@@ -46,36 +46,16 @@ pub(super) fn groups() -> Vec<Group<Change>> {
     ]
 }
 
-/// Spells everything as Azure will, and makes each IP configuration's defaults explicit.
-pub(super) fn complete(properties: &mut Value) {
-    for name in ["Location", "EdgeZone"] {
-        if let Some(Value::String(place)) = properties.get_mut(name) {
-            *place = place.replace(' ', "").to_lowercase();
-        }
-    }
-    items(properties, "DnsServers").iter_mut().for_each(respell_address);
-
-    let configurations = items(properties, CONFIGURATIONS);
-    let is_sole = configurations.len() == 1;
-    let subnet = configurations.iter().find_map(|one| one.get("SubnetId")).cloned();
-    for configuration in configurations.iter_mut().filter_map(Value::as_object_mut) {
-        if let Some(subnet) = &subnet {
-            configuration.entry("SubnetId").or_insert_with(|| subnet.clone());
-        }
-        configuration.entry("Primary").or_insert(is_sole.into());
-        configuration.entry("PrivateIpAddressVersion").or_insert("IPv4".into());
-        configuration.get_mut("PrivateIpAddress").into_iter().for_each(respell_address);
-    }
-}
-
 /// The live properties with the differences settled, so that all else is written back as it was.
 pub(super) fn merge(mut actual: Value, differences: &[Difference]) -> serde_json::Result<Spec> {
     for Difference { path, wanted, .. } in differences {
         let mut wanted = wanted.clone().unwrap_or_default();
-        if *path == Path::from(CONFIGURATIONS) {
+        if let Some(list) = wanted.as_array_mut().filter(|_| *path == CONFIGURATIONS.into()) {
             let live = items(&mut actual, CONFIGURATIONS);
-            for item in wanted.as_array_mut().into_iter().flatten() {
-                keep_unmentioned(item, live);
+            share(list, SECURITY_GROUPS, |_| true);
+            list.iter_mut().for_each(|item| keep_unmentioned(item, live));
+            if let Some(first_step) = with_primary_moved(list, live) {
+                *list = first_step;
             }
         }
         path.set(&mut actual, wanted);
@@ -83,22 +63,27 @@ pub(super) fn merge(mut actual: Value, differences: &[Difference]) -> serde_json
     Spec::deserialize(actual)
 }
 
-/// A new list of IP configurations must keep the primary, and those that no template named.
+/// A new list of IP configurations must keep those that no template named. It may drop the primary
+/// only in favour of one that is already there.
 pub(super) fn refusals(review: &Review<'_, NetworkInterface>) -> Vec<Problem> {
     let Some(list) = review.differences.iter().find(|one| one.path == CONFIGURATIONS.into()) else {
         return Vec::new();
     };
-    let read = |list: &Value| Vec::<IpConfiguration>::deserialize(list).unwrap_or_default();
+    let (current, wanted) =
+        (read(&review.current[CONFIGURATIONS]), &review.wanted.ip_configuration);
     let earlier: Vec<_> = list.earlier.iter().flat_map(read).collect();
     let is_in = |all: &[IpConfiguration], name: &str| all.iter().any(|one| one.is_named(name));
-    let refusal = |current: IpConfiguration| {
-        let name = &current.name;
-        let why = if is_in(&review.wanted.ip_configuration, name) {
+    let can_take_over = |one: &IpConfiguration| {
+        !one.is_v6() && wanted.iter().any(|new| new.is_primary() && new.is_named(&one.name))
+    };
+    let refusal = |old: &IpConfiguration| {
+        let name = &old.name;
+        let why = if is_in(wanted, name) {
             return None;
-        } else if current.is_primary() {
+        } else if old.is_primary() && !current.iter().any(can_take_over) {
             format!(
                 "Azure cannot rename or remove the primary IP configuration, {name}: \
-                make another one primary in an earlier update, or replace the interface by changing Name"
+                add its successor in an earlier update, or replace the interface by changing Name"
             )
         } else if is_in(&earlier, name) {
             return None;
@@ -107,7 +92,7 @@ pub(super) fn refusals(review: &Review<'_, NetworkInterface>) -> Vec<Problem> {
         };
         Some(Problem::new(CONFIGURATIONS, why))
     };
-    read(&review.current[CONFIGURATIONS]).into_iter().filter_map(refusal).collect()
+    current.iter().filter_map(refusal).collect()
 }
 
 /// `held` are the predecessor's configurations, with their dynamic addresses too.
@@ -128,20 +113,36 @@ pub(super) fn collision(held: &[IpConfiguration], successor: &Spec) -> Option<Pr
     })
 }
 
-/// Azure ignores case in names, ids and tag keys, beyond ASCII too.
-pub(super) fn same_text(one: &str, other: &str) -> bool {
-    one.to_lowercase() == other.to_lowercase()
+/// Azure takes back an address that it chose, and will not give the same one again.
+fn releases_address(wanted: &Value, actual: &Value) -> bool {
+    let wanted = read(wanted);
+    let keeps = |old: &IpConfiguration, new: &IpConfiguration| {
+        new.is_named(&old.name)
+            && new.private_ip_address_allocation == Allocation::Dynamic
+            && new.is_v6() == old.is_v6()
+            && shared(&new.subnet_id, &old.subnet_id)
+    };
+    read(actual).iter().any(|old| {
+        old.private_ip_address_allocation == Allocation::Dynamic
+            && !wanted.iter().any(|new| keeps(old, new))
+    })
 }
 
-/// Whether both are set, to the same address or id.
-pub(super) fn shared(one: &Option<String>, other: &Option<String>) -> bool {
-    one.as_ref().zip(other.as_ref()).is_some_and(|(one, other)| same_text(one, other))
+/// Azure will not remove the primary configuration, so a call of its own first moves the role.
+fn with_primary_moved(wanted: &[Value], live: &[Value]) -> Option<Vec<Value>> {
+    let is_primary = |one: &&Value| one["Primary"] == true;
+    let (old, new) = (live.iter().find(is_primary)?, wanted.iter().find(is_primary)?);
+    let with_role = |mut one: Value| {
+        one["Primary"] = are_namesakes(&one, new).into();
+        one
+    };
+    let is_removed = !wanted.iter().any(|one| are_namesakes(one, old));
+    is_removed.then(|| live.iter().cloned().map(with_role).collect())
 }
 
-/// A field that the properties once had is mentioned, as a null.
+/// A field that is to be cleared is mentioned, as a null.
 fn keep_unmentioned(wanted: &mut Value, live: &[Value]) {
-    let name = |item: &Value| item["Name"].as_str().map(str::to_lowercase);
-    let namesake = live.iter().find(|item| name(item) == name(wanted));
+    let namesake = live.iter().find(|item| are_namesakes(item, wanted));
     if let (Some(Value::Object(namesake)), Value::Object(wanted)) = (namesake, wanted) {
         for (field, value) in namesake {
             wanted.entry(field).or_insert_with(|| value.clone());
@@ -149,19 +150,15 @@ fn keep_unmentioned(wanted: &mut Value, live: &[Value]) {
     }
 }
 
+fn are_namesakes(one: &Value, other: &Value) -> bool {
+    let names = one["Name"].as_str().zip(other["Name"].as_str());
+    names.is_some_and(|(one, other)| same_text(one, other))
+}
+
 fn same_setting(wanted: &Value, actual: &Value) -> bool {
     same_text(wanted.as_str().unwrap_or(OFF), actual.as_str().unwrap_or(OFF))
 }
 
-fn respell_address(value: &mut Value) {
-    let text = value.as_str().unwrap_or_default().trim();
-    if text.eq_ignore_ascii_case(AZURE_DNS) {
-        *value = AZURE_DNS.into();
-    } else if let Ok(address) = text.parse::<IpAddr>() {
-        *value = address.to_string().into();
-    }
-}
-
-fn items<'a>(properties: &'a mut Value, name: &str) -> &'a mut [Value] {
-    properties.get_mut(name).and_then(Value::as_array_mut).map_or(&mut [], Vec::as_mut_slice)
+fn read(list: &Value) -> Vec<IpConfiguration> {
+    Vec::deserialize(list).unwrap_or_default()
 }

@@ -2,17 +2,19 @@
 
 mod changes;
 mod id;
+mod inventory;
 mod outputs;
 mod rules;
 mod spec;
+mod spelling;
 mod terraform;
 mod wire;
 
 use std::time::Duration;
 
 use longhaul_engine::{
-    Applied, CloudError, Delta, Group, Handle, Mark, Observation, Outputs, Power, Problem, Profile,
-    Resource, Review, Seen, State, Target,
+    Applied, CloudError, Delta, Group, Handle, Inventory, Mark, Observation, Outputs, Power,
+    Problem, Profile, Resource, Review, Seen, State, Target,
 };
 use longhaul_protocol::without_nulls;
 use reqwest::header::{IF_MATCH, IF_NONE_MATCH};
@@ -21,7 +23,7 @@ use serde_json::{Map, Value, json};
 
 use self::changes::Change;
 use self::id::InterfaceId;
-use self::spec::Spec;
+use self::spec::{CONFIGURATIONS, Spec};
 use self::wire::{Interface, Reference};
 use crate::Azure;
 use crate::reply::{IN_USE, Reply};
@@ -50,13 +52,15 @@ impl Resource for NetworkInterface {
         typical_delete: Duration::from_secs(10),
         notice: None,
     };
+    // Azure leaves an interface Failed until a PUT succeeds.
+    const REPAIR: Option<&'static str> = Some(changes::REWRITE);
 
     fn groups() -> Vec<Group<Change>> {
         changes::groups()
     }
 
     fn complete(properties: &mut Value) {
-        changes::complete(properties);
+        spelling::complete(properties);
     }
 
     fn validate(spec: &Spec) -> Vec<Problem> {
@@ -77,7 +81,13 @@ impl Resource for NetworkInterface {
     }
 
     fn actual(live: &Interface) -> Value {
-        without_nulls(&live.read())
+        let spec = live.read();
+        let mut actual = without_nulls(&spec);
+        // A field that a wanted configuration does not mention is left alone. With its nulls, this
+        // list mentions every field, so that a rollback that asks for it gets exactly it.
+        actual[CONFIGURATIONS] = json!(spec.ip_configuration);
+        spelling::respell(&mut actual);
+        actual
     }
 
     fn outputs(live: &Interface) -> Outputs {
@@ -94,6 +104,10 @@ impl Resource for NetworkInterface {
 
     fn from_terraform(attributes: &mut Map<String, Value>) {
         terraform::adjust(attributes);
+    }
+
+    fn inventory(live: &Interface) -> Inventory {
+        inventory::inventory(live)
     }
 
     fn first_look(handle: &Handle) -> Option<Duration> {

@@ -1,14 +1,16 @@
 //! What makes a spec valid, beyond its schema.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::net::IpAddr;
 
 use longhaul_engine::{Mark, Path, Problem};
 
 use super::id::{InterfaceId, NAME_RULE, is_id_in, is_name};
-use super::spec::{AZURE_DNS, Allocation, IpConfiguration, OFF, Spec, Version};
+use super::spec::{
+    ANY_SUBSCRIPTION, AZURE_DNS, Allocation, CONFIGURATIONS, IpConfiguration, OFF, SECURITY_GROUPS,
+    Spec,
+};
 
-const ANY_SUBSCRIPTION: &str = "00000000-0000-0000-0000-000000000000";
 const NOT_IN_TAG_KEYS: [char; 7] = ['<', '>', '%', '&', '\\', '?', '/'];
 
 struct Findings(Vec<Problem>);
@@ -28,51 +30,87 @@ pub(super) fn validate(spec: &Spec) -> Vec<Problem> {
 
     let is_on = |setting: &Option<String>| setting.as_ref().is_some_and(|value| value != OFF);
     let (mode, sku) = (is_on(&spec.auxiliary_mode), is_on(&spec.auxiliary_sku));
-    findings.require(sku || !mode, "AuxiliarySku", "is required with AuxiliaryMode");
-    findings.require(mode || !sku, "AuxiliaryMode", "is required with AuxiliarySku");
+    findings.relate(
+        sku || !mode,
+        "AuxiliarySku",
+        "is required with AuxiliaryMode",
+        ["AuxiliaryMode"],
+    );
+    findings.relate(
+        mode || !sku,
+        "AuxiliaryMode",
+        "is required with AuxiliarySku",
+        ["AuxiliarySku"],
+    );
     findings.0
 }
 
 impl Findings {
     fn configurations(&mut self, all: &[IpConfiguration]) {
-        let list = Path::from("IpConfiguration");
+        let place = |index: usize, field: &str| Path::from(CONFIGURATIONS).join(index).join(field);
         let primaries = all.iter().filter(|one| one.is_primary()).count();
-        self.require(primaries == 1, list.clone(), "must have Primary: true in exactly one item");
+        let flags = (0..all.len()).map(|index| place(index, "Primary"));
+        let rule = "must have Primary: true in exactly one item";
+        self.relate(primaries == 1, CONFIGURATIONS, rule, flags);
 
-        let subnet = all.iter().find_map(|one| one.subnet_id.as_ref());
+        // An IPv6 configuration may be in no group while the others are in some.
+        let groups = |one: &IpConfiguration| {
+            let ids = one.application_security_group_ids.as_ref()?.iter();
+            let ids: BTreeSet<_> = ids.map(|id| id.to_lowercase()).collect();
+            Some(ids).filter(|ids| !(one.is_v6() && ids.is_empty()))
+        };
+        let subnet = |one: &IpConfiguration| Some(one.subnet_id.as_ref()?.to_lowercase());
+        self.same_in_each(all.iter().map(subnet), |index| place(index, "SubnetId"));
+        self.same_in_each(all.iter().map(groups), |index| place(index, SECURITY_GROUPS));
+
         let (mut names, mut addresses) = (HashSet::new(), HashSet::new());
         for (index, one) in all.iter().enumerate() {
-            let at = |field: &str| list.join(index).join(field);
+            let at = |field: &str| place(index, field);
             self.require(is_name(&one.name), at("Name"), NAME_RULE);
             self.require(names.insert(one.name.to_lowercase()), at("Name"), "is used twice");
             if let Some(address) = &one.private_ip_address {
                 self.require(addresses.insert(address), at("PrivateIpAddress"), "is used twice");
             }
-            match one.subnet_id.as_ref().zip(subnet) {
-                Some((own, first)) => self.require(
-                    own.eq_ignore_ascii_case(first),
-                    at("SubnetId"),
-                    "must be the same in every IP configuration",
-                ),
-                None => self.require(!one.is_primary(), at("SubnetId"), "is required"),
+            if one.is_primary() {
+                self.require(one.subnet_id.is_some(), at("SubnetId"), "is required");
+                let rule = "must be IPv4 in the primary IP configuration";
+                self.relate(!one.is_v6(), at("PrivateIpAddressVersion"), rule, [at("Primary")]);
             }
-            if let Some(problem) = address_problem(one) {
-                self.0.push(Problem::new(at("PrivateIpAddress"), problem));
+            if let Some((rule, other)) = address_problem(one) {
+                self.relate(false, at("PrivateIpAddress"), rule, other.map(at));
             }
             self.references(one, at);
         }
     }
 
+    fn same_in_each<T: PartialEq>(
+        &mut self,
+        values: impl Iterator<Item = Option<T>>,
+        place: impl Fn(usize) -> Path,
+    ) {
+        let mut given = values.enumerate().filter_map(|(index, value)| Some((index, value?)));
+        let Some((first, common)) = given.next() else { return };
+        for (index, value) in given {
+            let rule = "must be the same in every IP configuration";
+            self.relate(value == common, place(index), rule, [place(first)]);
+        }
+    }
+
     fn references(&mut self, one: &IpConfiguration, at: impl Fn(&str) -> Path) {
         let gateway = one.gateway_load_balancer_frontend_ip_configuration_id.as_slice();
-        let pools = one.load_balancer_backend_address_pools_ids.as_deref().unwrap_or_default();
-        let rules = one.load_balancer_inbound_nat_rules_ids.as_deref().unwrap_or_default();
+        let list = |ids| Option::as_deref(ids).unwrap_or_default();
+        let pools = list(&one.load_balancer_backend_address_pools_ids);
+        let rules = list(&one.load_balancer_inbound_nat_rules_ids);
+        let gateway_pools = list(&one.application_gateway_backend_address_pools_ids);
+        let groups = list(&one.application_security_group_ids);
         for (ids, field, collection) in [
             (one.subnet_id.as_slice(), "SubnetId", "subnets"),
             (one.public_ip_address_id.as_slice(), "PublicIpAddressId", "publicIPAddresses"),
             (gateway, "GatewayLoadBalancerFrontendIpConfigurationId", "frontendIPConfigurations"),
             (pools, "LoadBalancerBackendAddressPoolsIds", "backendAddressPools"),
             (rules, "LoadBalancerInboundNatRulesIds", "inboundNatRules"),
+            (gateway_pools, "ApplicationGatewayBackendAddressPoolsIds", "backendAddressPools"),
+            (groups, SECURITY_GROUPS, "applicationSecurityGroups"),
         ] {
             self.ids(ids, at(field), collection);
         }
@@ -113,20 +151,36 @@ impl Findings {
     }
 
     fn require(&mut self, holds: bool, path: impl Into<Path>, rule: &str) {
+        self.relate(holds, path, rule, None::<Path>);
+    }
+
+    /// For a rule that rests on other properties too.
+    fn relate(
+        &mut self,
+        holds: bool,
+        path: impl Into<Path>,
+        rule: &str,
+        others: impl IntoIterator<Item = impl Into<Path>>,
+    ) {
         if !holds {
-            self.0.push(Problem::new(path, rule));
+            self.0.push(Problem::new(path, rule).resting_on(others));
         }
     }
 }
 
-fn address_problem(configuration: &IpConfiguration) -> Option<&'static str> {
-    let is_static = configuration.private_ip_address_allocation == Allocation::Static;
-    let is_v6 = configuration.private_ip_address_version == Some(Version::IPv6);
-    match configuration.private_ip_address.as_deref().map(str::parse::<IpAddr>) {
-        None => is_static.then_some("is required with Static allocation"),
-        Some(_) if !is_static => Some("needs Static allocation: with Dynamic, Azure picks it"),
-        Some(Err(_)) => Some("must be an IP address"),
-        Some(Ok(address)) => (address.is_ipv6() != is_v6)
-            .then_some("must be of the family in PrivateIpAddressVersion, IPv4 by default"),
+/// The rule that the address breaks, and the other field that the rule rests on.
+fn address_problem(one: &IpConfiguration) -> Option<(&'static str, Option<&'static str>)> {
+    let is_static = one.private_ip_address_allocation == Allocation::Static;
+    let allocation = Some("PrivateIpAddressAllocation");
+    match one.private_ip_address.as_deref().map(str::parse::<IpAddr>) {
+        None => is_static.then_some(("is required with Static allocation", allocation)),
+        Some(_) if !is_static => {
+            Some(("needs Static allocation: with Dynamic, Azure picks it", allocation))
+        }
+        Some(Err(_)) => Some(("must be an IP address", None)),
+        Some(Ok(address)) => (address.is_ipv6() != one.is_v6()).then_some((
+            "must be of the family in PrivateIpAddressVersion, IPv4 by default",
+            Some("PrivateIpAddressVersion"),
+        )),
     }
 }

@@ -25,6 +25,7 @@ pub struct Spec {
     #[schemars(length(min = 1, max = 256), extend("x-aliases" = ["IpConfigurations"]))]
     pub ip_configuration: Vec<IpConfiguration>,
     /// The resource id of the security group that filters the interface's traffic.
+    #[schemars(extend("x-placeholder" = placeholder_id("networkSecurityGroups/NAME")))]
     pub network_security_group_id: Option<String>,
     /// Name servers in order of preference, or `AzureProvidedDNS` alone. Unset uses the network's.
     #[schemars(length(max = 20))]
@@ -49,12 +50,13 @@ pub struct Spec {
 }
 
 /// One private address, and what is attached to it.
-#[derive(Debug, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "PascalCase")]
 pub struct IpConfiguration {
     /// Its name within the interface. The primary configuration cannot be renamed.
     pub name: String,
     /// The resource id of the subnet, which all of an interface's configurations share, so one may give it for all.
+    #[schemars(extend("x-placeholder" = placeholder_id("virtualNetworks/network/subnets/NAME")))]
     pub subnet_id: Option<String>,
     /// Whether this is the primary configuration. Exactly one is; a sole one need not say so.
     pub primary: Option<bool>,
@@ -62,24 +64,37 @@ pub struct IpConfiguration {
     pub private_ip_address_allocation: Allocation,
     /// The address, for `Static` allocation only.
     pub private_ip_address: Option<String>,
-    /// The address family. Defaults to `IPv4`.
+    /// The address family. Defaults to `IPv4`, which the primary configuration must have.
     pub private_ip_address_version: Option<Version>,
     /// The resource id of a public address to attach.
+    #[schemars(extend("x-placeholder" = placeholder_id("publicIPAddresses/NAME")))]
     pub public_ip_address_id: Option<String>,
     /// The resource id of the gateway load balancer frontend that traffic passes through.
+    #[schemars(extend("x-placeholder" = placeholder_id("loadBalancers/gateway/frontendIPConfigurations/NAME")))]
     pub gateway_load_balancer_frontend_ip_configuration_id: Option<String>,
     /// The resource ids of all the load balancer backend pools to be in.
     #[schemars(extend("x-aliases" = ["LoadBalancerBackendAddressPoolIds"]))]
+    #[schemars(extend("x-placeholder" = placeholder_id("loadBalancers/balancer/backendAddressPools/NAME")))]
     pub load_balancer_backend_address_pools_ids: Option<Vec<String>>,
     /// The resource ids of all the inbound NAT rules that lead here.
     #[schemars(extend("x-aliases" = ["LoadBalancerInboundNatRuleIds"]))]
+    #[schemars(extend("x-placeholder" = placeholder_id("loadBalancers/balancer/inboundNatRules/NAME")))]
     pub load_balancer_inbound_nat_rules_ids: Option<Vec<String>>,
+    /// The resource ids of all the application gateway backend pools to be in.
+    #[schemars(extend("x-aliases" = ["ApplicationGatewayBackendAddressPoolIds"]))]
+    #[schemars(extend("x-placeholder" = placeholder_id("applicationGateways/gateway/backendAddressPools/NAME")))]
+    pub application_gateway_backend_address_pools_ids: Option<Vec<String>>,
+    /// The resource ids of all the application security groups to be in. An interface's configurations share them, so one may give them for all.
+    #[schemars(extend("x-placeholder" = placeholder_id("applicationSecurityGroups/NAME")))]
+    pub application_security_group_ids: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub enum Allocation {
     #[default]
+    #[serde(alias = "dynamic")]
     Dynamic,
+    #[serde(alias = "static")]
     Static,
     /// Only ever read from Azure, and written back as it was.
     #[serde(untagged)]
@@ -98,6 +113,9 @@ pub enum Version {
     Other(String),
 }
 
+pub(super) const ANY_SUBSCRIPTION: &str = "00000000-0000-0000-0000-000000000000";
+pub(super) const CONFIGURATIONS: &str = "IpConfiguration";
+pub(super) const SECURITY_GROUPS: &str = "ApplicationSecurityGroupIds";
 /// How Azure spells an auxiliary mode or SKU that is off.
 pub(super) const OFF: &str = "None";
 pub(super) const AZURE_DNS: &str = "AzureProvidedDNS";
@@ -107,7 +125,17 @@ impl IpConfiguration {
         self.primary == Some(true)
     }
 
+    pub(super) fn is_v6(&self) -> bool {
+        self.private_ip_address_version == Some(Version::IPv6)
+    }
+
     pub(super) fn is_named(&self, name: &str) -> bool {
         self.name.eq_ignore_ascii_case(name)
     }
+}
+
+fn placeholder_id(resource: &str) -> String {
+    format!(
+        "/subscriptions/{ANY_SUBSCRIPTION}/resourceGroups/network/providers/Microsoft.Network/{resource}"
+    )
 }

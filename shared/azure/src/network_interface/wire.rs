@@ -7,9 +7,9 @@ use longhaul_engine::Mark;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::changes::{same_text, shared};
 use super::id::InterfaceId;
 use super::spec::{Allocation, IpConfiguration, OFF, Spec, Version};
+use super::spelling::{same_text, shared};
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -85,6 +85,8 @@ struct Addressing {
     gateway_load_balancer: Option<Reference>,
     load_balancer_backend_address_pools: Option<Vec<Reference>>,
     load_balancer_inbound_nat_rules: Option<Vec<Reference>>,
+    application_gateway_backend_address_pools: Option<Vec<Reference>>,
+    application_security_groups: Option<Vec<Reference>>,
     #[serde(flatten)]
     rest: Map<String, Value>,
 }
@@ -117,7 +119,13 @@ impl Interface {
     pub(super) fn configurations(&self) -> Vec<IpConfiguration> {
         let all = self.properties().ip_configurations.unwrap_or_default();
         let is_sole = all.len() == 1;
-        all.into_iter().map(|one| one.read(is_sole)).collect()
+        let mut all: Vec<_> = all.into_iter().map(|one| one.read(is_sole)).collect();
+        // An IPv6 configuration can come without the subnet that it shares with the others.
+        let subnet = all.iter().find_map(|one| one.subnet_id.clone());
+        for one in &mut all {
+            one.subnet_id = one.subnet_id.take().or_else(|| subnet.clone());
+        }
+        all
     }
 
     pub(super) fn read(&self) -> Spec {
@@ -143,8 +151,8 @@ impl Interface {
             internal_dns_name_label: dns.internal_dns_name_label.filter(|label| !label.is_empty()),
             accelerated_networking_enabled: properties.enable_accelerated_networking,
             ip_forwarding_enabled: properties.enable_ip_forwarding,
-            auxiliary_mode: properties.auxiliary_mode.filter(|mode| mode != OFF),
-            auxiliary_sku: properties.auxiliary_sku.filter(|sku| sku != OFF),
+            auxiliary_mode: properties.auxiliary_mode.filter(|mode| !same_text(mode, OFF)),
+            auxiliary_sku: properties.auxiliary_sku.filter(|sku| !same_text(sku, OFF)),
             tags: Some(tags),
         }
     }
@@ -164,11 +172,15 @@ impl Interface {
     /// With every field that a PUT can change, tags apart, as in `spec`.
     pub(super) fn rewritten(&self, spec: &Spec) -> Self {
         let old = self.properties();
+        let subnet = self.configurations().into_iter().find_map(|one| one.subnet_id);
+        let mut all = spec.ip_configuration.iter();
+        let groups = all.find_map(|one| one.application_security_group_ids.as_ref());
         let configuration = |wanted: &IpConfiguration| {
-            let namesake =
-                old.ip_configurations.iter().flatten().find(|one| wanted.is_named(&one.name));
-            let new = || Configuration { name: wanted.name.clone(), ..Configuration::default() };
-            namesake.cloned().unwrap_or_else(new).rewritten(wanted)
+            let mut existing = old.ip_configurations.iter().flatten();
+            match existing.find(|one| wanted.is_named(&one.name)) {
+                Some(namesake) => namesake.clone().rewritten(wanted, &subnet),
+                None => Configuration::new(wanted, groups),
+            }
         };
         let properties = Properties {
             ip_configurations: Some(spec.ip_configuration.iter().map(configuration).collect()),
@@ -192,9 +204,19 @@ impl Interface {
 }
 
 impl Configuration {
+    /// Azure refuses a configuration that is not in the same groups as its siblings.
+    fn new(wanted: &IpConfiguration, siblings_groups: Option<&Vec<String>>) -> Self {
+        let named = Self { name: wanted.name.clone(), ..Self::default() };
+        let groups = wanted.application_security_group_ids.as_ref().or(siblings_groups).cloned();
+        let wanted = IpConfiguration { application_security_group_ids: groups, ..wanted.clone() };
+        named.rewritten(&wanted, &None)
+    }
+
     fn read(self, is_sole: bool) -> IpConfiguration {
         let addressing = self.properties.unwrap_or_default();
-        let ids = |all: Vec<Reference>| all.into_iter().filter_map(|one| one.id).collect();
+        let ids = |all: Option<Vec<Reference>>| {
+            Some(all.into_iter().flatten().filter_map(|one| one.id).collect())
+        };
         IpConfiguration {
             name: self.name,
             subnet_id: Reference::id(addressing.subnet),
@@ -206,31 +228,34 @@ impl Configuration {
             gateway_load_balancer_frontend_ip_configuration_id: Reference::id(
                 addressing.gateway_load_balancer,
             ),
-            load_balancer_backend_address_pools_ids: addressing
-                .load_balancer_backend_address_pools
-                .map(ids),
-            load_balancer_inbound_nat_rules_ids: addressing
-                .load_balancer_inbound_nat_rules
-                .map(ids),
+            load_balancer_backend_address_pools_ids: ids(
+                addressing.load_balancer_backend_address_pools
+            ),
+            load_balancer_inbound_nat_rules_ids: ids(addressing.load_balancer_inbound_nat_rules),
+            application_gateway_backend_address_pools_ids: ids(
+                addressing.application_gateway_backend_address_pools
+            ),
+            application_security_group_ids: ids(addressing.application_security_groups),
         }
     }
 
-    fn rewritten(self, wanted: &IpConfiguration) -> Self {
+    /// `old_subnet` is the one that the interface has been in.
+    fn rewritten(self, wanted: &IpConfiguration, old_subnet: &Option<String>) -> Self {
         let old = self.properties.unwrap_or_default();
         let references = |ids: &Option<Vec<String>>| {
-            ids.as_ref().map(|ids| ids.iter().map(|id| Reference::new(id)).collect())
+            let ids = ids.as_ref().filter(|ids| !ids.is_empty())?;
+            Some(ids.iter().map(|id| Reference::new(id)).collect())
         };
+        let stays = shared(old_subnet, &wanted.subnet_id)
+            && Some(old.version.unwrap_or_default()) == wanted.private_ip_address_version;
         // An address that Azure chose is sent back for as long as it can still apply.
         let address = if wanted.private_ip_address_allocation == Allocation::Static {
             wanted.private_ip_address.clone()
         } else {
-            old.address.filter(|_| {
-                shared(&Reference::id(old.subnet.clone()), &wanted.subnet_id)
-                    && Some(old.version.unwrap_or_default()) == wanted.private_ip_address_version
-            })
+            old.address.filter(|_| stays)
         };
         let addressing = Addressing {
-            subnet: Reference::to(&wanted.subnet_id, old.subnet),
+            subnet: if stays { old.subnet } else { Reference::to(&wanted.subnet_id, old.subnet) },
             primary: wanted.primary,
             allocation: Some(wanted.private_ip_address_allocation.clone()),
             address,
@@ -246,6 +271,10 @@ impl Configuration {
             load_balancer_inbound_nat_rules: references(
                 &wanted.load_balancer_inbound_nat_rules_ids,
             ),
+            application_gateway_backend_address_pools: references(
+                &wanted.application_gateway_backend_address_pools_ids,
+            ),
+            application_security_groups: references(&wanted.application_security_group_ids),
             rest: old.rest,
         };
         Self { properties: Some(addressing), ..self }

@@ -55,6 +55,16 @@ fn attachments() -> Vec<Case> {
             "/loadBalancerBackendAddressPools/0/id",
         ),
         list("LoadBalancerInboundNatRulesIds", rule, "/loadBalancerInboundNatRules/0/id"),
+        list(
+            "ApplicationGatewayBackendAddressPoolsIds",
+            network("applicationGateways/web/backendAddressPools/a"),
+            "/applicationGatewayBackendAddressPools/0/id",
+        ),
+        list(
+            "ApplicationSecurityGroupIds",
+            network("applicationSecurityGroups/web"),
+            "/applicationSecurityGroups/0/id",
+        ),
     ]
 }
 

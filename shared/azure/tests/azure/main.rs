@@ -1,6 +1,8 @@
 //! The network interface kind on the real engine, against the simulator.
 #![expect(clippy::unwrap_used, reason = "a broken helper should stop its test")]
 
+mod configurations;
+mod errors;
 mod fields;
 mod lifecycle;
 mod login;

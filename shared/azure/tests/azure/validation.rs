@@ -7,6 +7,10 @@ async fn each_bad_input_is_refused_at_its_own_place_before_any_call() {
         json!({ "IpConfiguration": both })
     };
     let neither = [configuration("a", json!({})), configuration("b", json!({}))];
+    let grouped = |name: &str, primary: bool| {
+        let groups = [network(&format!("applicationSecurityGroups/{name}"))];
+        configuration(name, json!({ "Primary": primary, "ApplicationSecurityGroupIds": groups }))
+    };
     let address = "IpConfiguration.0.PrivateIpAddress";
     let cases = [
         (json!({ "IpConfiguration": neither }), "IpConfiguration", "exactly one"),
@@ -20,6 +24,17 @@ async fn each_bad_input_is_refused_at_its_own_place_before_any_call() {
         (sole(json!({ "PrivateIpAddress": "10.1.1.10" })), address, "needs Static"),
         (sole(fixed("10.1.1")), address, "an IP address"),
         (sole(fixed("fd00::5")), address, "family"),
+        (
+            sole(json!({ "PrivateIpAddressVersion": "IPv6" })),
+            "IpConfiguration.0.PrivateIpAddressVersion",
+            "must be IPv4",
+        ),
+        (
+            json!({ "IpConfiguration": [grouped("a", true), grouped("b", false)] }),
+            "IpConfiguration.1.ApplicationSecurityGroupIds",
+            "the same",
+        ),
+        (json!({ "Tags": { "a": "see {{resolve:ssm-secure:b}}" } }), "Tags.a", "dynamic reference"),
         (json!({ "DnsServers": ["azureprovideddns", "10.0.0.4"] }), "DnsServers.0", "only server"),
         (json!({ "DnsServers": ["dns.example"] }), "DnsServers.0", "an IP address"),
         (json!({ "NetworkSecurityGroupId": subnet() }), "NetworkSecurityGroupId", "whole"),
