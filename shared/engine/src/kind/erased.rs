@@ -100,6 +100,7 @@ trait AnyLive: Any + Send + Sync {
     fn actual(&self) -> Value;
     fn outputs(&self) -> Outputs;
     fn inventory(&self) -> Inventory;
+    fn unread(&self) -> Vec<(&'static str, CloudError)>;
 }
 
 struct TypedLive<R: Resource>(R::Live, PhantomData<R>);
@@ -136,6 +137,11 @@ impl Live {
         self.0.inventory()
     }
 
+    /// See [`Resource::unread`].
+    pub fn unread(&self) -> Vec<(&'static str, CloudError)> {
+        self.0.unread()
+    }
+
     fn of<R: Resource>(&self) -> Option<&R::Live> {
         (self.0.as_ref() as &dyn Any).downcast_ref::<TypedLive<R>>().map(|typed| &typed.0)
     }
@@ -152,6 +158,10 @@ impl<R: Resource> AnyLive for TypedLive<R> {
 
     fn inventory(&self) -> Inventory {
         R::inventory(&self.0)
+    }
+
+    fn unread(&self) -> Vec<(&'static str, CloudError)> {
+        R::unread(&self.0)
     }
 }
 

@@ -62,6 +62,12 @@ pub trait Resource: Send + Sync + 'static {
         Vec::new()
     }
 
+    /// Fields that take a read of their own, which failed in this look, so that `actual` lacks them.
+    /// The error stops only an operation that needs the field, and the field is not drift.
+    fn unread(_live: &Self::Live) -> Vec<(&'static str, CloudError)> {
+        Vec::new()
+    }
+
     /// Every attribute in the profile, empty where the cloud has no value.
     fn outputs(live: &Self::Live) -> Outputs;
 
