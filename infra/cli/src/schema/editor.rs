@@ -61,6 +61,10 @@ fn block(block: &Block) -> Value {
     let properties: Map<String, Value> = (block.properties.iter())
         .map(|property| {
             let mut schema = value(&property.shape);
+            if let (true, Some(forms)) = (property.may_be_reference, schema["anyOf"].as_array_mut())
+            {
+                forms.push(json!({"type": "string", "pattern": r"^\{\{resolve:secretsmanager:"}));
+            }
             schema["description"] = property.description.as_str().into();
             (property.name.clone(), schema)
         })

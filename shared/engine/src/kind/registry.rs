@@ -52,6 +52,7 @@ impl Kind {
     pub fn read_leniently(&self, properties: &Map<String, Value>) -> (Given, Vec<Problem>) {
         let (mut reading, mut problems) = self.schema().read_leniently(properties);
         self.rules.complete(&mut reading.values);
+        reading.secrets.retain(|path| path.get(&reading.values).is_some());
         match self.rules.validate(&reading.values) {
             Ok(mut found) => {
                 // A field that could not be read looks unset to the kind, which may complain again.

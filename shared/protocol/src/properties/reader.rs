@@ -82,6 +82,9 @@ impl Reader {
                 Some((_, value)) if *value == "" && property.not_empty => {
                     Err("must not be empty".to_owned())
                 }
+                Some((_, value)) if property.may_be_reference && holds_dynamic_reference(value) => {
+                    self.secret(value, &path).map(Some)
+                }
                 Some((_, value)) => self.value(&property.shape, value, &path),
                 None => Ok(None),
             };

@@ -32,6 +32,8 @@ pub struct Property {
     pub not_empty: bool,
     pub keeps_empty: bool,
     pub placeholders: Vec<String>,
+    /// Text that is no secret, but may be given as a reference to one and is then treated as one.
+    pub may_be_reference: bool,
     pub shape: Shape,
 }
 
@@ -106,6 +108,7 @@ impl Block {
             not_empty: field["x-not-empty"] == true,
             keeps_empty: field["x-keep-empty"] == true,
             placeholders: strings(&field["x-placeholder"]),
+            may_be_reference: field["x-may-be-reference"] == true,
             shape: Shape::from_json(field),
         });
         let refused = entries(&schema["x-refused"]).filter_map(|(name, reason)| {
