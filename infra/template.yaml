@@ -120,6 +120,7 @@ Globals:
         LONGHAUL_POLL_QUEUE: !Ref PollQueue
         LONGHAUL_KEY: !GetAtt Key.Arn
         LONGHAUL_BUS: !Ref Bus
+        LONGHAUL_URL_SUFFIX: !Ref AWS::URLSuffix
         LONGHAUL_ALLOW_LOOPBACK: !Ref AllowLoopbackResponses
         LONGHAUL_DRIFT_INTERVAL_MINUTES: !Ref DriftIntervalMinutes
         LONGHAUL_GOOGLE_PROJECT: !Ref GoogleProject

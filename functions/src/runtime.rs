@@ -48,6 +48,7 @@ impl Function {
         let ports = Backend::from_variables(variable)?.ports(&config, https);
         let response_hosts = ResponseHosts {
             region: variable("AWS_REGION")?,
+            url_suffix: variable("LONGHAUL_URL_SUFFIX")?,
             allow_loopback: variable("LONGHAUL_ALLOW_LOOPBACK")? == "true",
         };
         let minutes: u32 = (variable("LONGHAUL_DRIFT_INTERVAL_MINUTES")?.parse())

@@ -70,7 +70,11 @@ impl World {
             bus: recorder.clone(),
             journal: recorder.clone(),
         });
-        let response_hosts = ResponseHosts { region: REGION.to_owned(), allow_loopback: true };
+        let response_hosts = ResponseHosts {
+            region: REGION.to_owned(),
+            url_suffix: "amazonaws.com".to_owned(),
+            allow_loopback: true,
+        };
         let settings =
             Settings { deployment: Self::DEPLOYMENT.to_owned(), response_hosts, drift_interval };
         let swept_at = clock.now().into();

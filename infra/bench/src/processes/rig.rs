@@ -42,12 +42,13 @@ const SERVICES: [&str; 13] = [
     "RESPONSES",
     "OTHERS",
 ];
-const SETTINGS: [(&str, &str); 12] = [
+const SETTINGS: [(&str, &str); 13] = [
     ("LONGHAUL_DEPLOYMENT", "longhaul"),
     ("LONGHAUL_IDENTITY", "123456789012/us-east-1/longhaul"),
     ("LONGHAUL_TABLE", "longhaul"),
     ("LONGHAUL_KEY", "alias/longhaul"),
     ("LONGHAUL_BUS", "longhaul"),
+    ("LONGHAUL_URL_SUFFIX", "amazonaws.com"),
     ("LONGHAUL_ALLOW_LOOPBACK", "true"),
     ("LONGHAUL_DRIFT_INTERVAL_MINUTES", "360"),
     ("LONGHAUL_GOOGLE_PROJECT", "example-project"),

@@ -6,6 +6,8 @@ use crate::is_loopback;
 #[derive(Clone, Debug)]
 pub struct ResponseHosts {
     pub region: String,
+    /// The partition's domain, as `AWS::URLSuffix` gives it.
+    pub url_suffix: String,
     pub allow_loopback: bool,
 }
 
@@ -26,9 +28,8 @@ impl ResponseHosts {
 
     // Only this region's bucket: anyone can register a bucket with the same prefix.
     fn is_bucket(&self, host: &str) -> bool {
-        let region = &self.region;
+        let Self { region, url_suffix, .. } = self;
         let bucket = format!("cloudformation-custom-resource-response-{}", region.replace('-', ""));
-        let domain = if region.starts_with("cn-") { "amazonaws.com.cn" } else { "amazonaws.com" };
         [
             "s3".to_owned(),
             format!("s3-{region}"),
@@ -36,6 +37,6 @@ impl ResponseHosts {
             format!("s3.dualstack.{region}"),
         ]
         .iter()
-        .any(|service| host == format!("{bucket}.{service}.{domain}"))
+        .any(|service| host == format!("{bucket}.{service}.{url_suffix}"))
     }
 }

@@ -80,7 +80,11 @@ fn the_longest_attribute_makes_way_and_is_named() {
 
 #[test]
 fn only_this_regions_bucket_gets_responses() {
-    let hosts = ResponseHosts { region: "eu-west-1".into(), allow_loopback: false };
+    let hosts = ResponseHosts {
+        region: "eu-west-1".into(),
+        url_suffix: "amazonaws.com".into(),
+        allow_loopback: false,
+    };
     let bucket = "cloudformation-custom-resource-response-euwest1";
     for service in ["s3", "s3-eu-west-1", "s3.eu-west-1"] {
         assert!(
@@ -101,6 +105,15 @@ fn only_this_regions_bucket_gets_responses() {
     }
     let local = ResponseHosts { allow_loopback: true, ..hosts };
     assert!(local.allows("http://127.0.0.1:4566/") && !local.allows("http://192.0.2.1/"));
+}
+
+#[test]
+fn responses_go_to_the_partitions_own_domain_and_no_other() {
+    let (region, url_suffix) = ("eusc-de-east-1".into(), "amazonaws.eu".into());
+    let hosts = ResponseHosts { region, url_suffix, allow_loopback: false };
+    let bucket = "https://cloudformation-custom-resource-response-euscdeeast1.s3.eusc-de-east-1";
+    assert!(hosts.allows(&format!("{bucket}.amazonaws.eu/a")));
+    assert!(!hosts.allows(&format!("{bucket}.amazonaws.com/a")));
 }
 
 proptest! {
