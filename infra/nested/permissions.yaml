@@ -265,6 +265,7 @@ Resources:
                   - redshift:DisableSnapshotCopy
                   - redshift:EnableLogging
                   - redshift:EnableSnapshotCopy
+                  - redshift:FailoverPrimaryCompute
                   - redshift:ModifyCluster
                   - redshift:ModifyClusterDbRevision
                   - redshift:ModifyClusterIamRoles

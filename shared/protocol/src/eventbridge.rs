@@ -67,6 +67,7 @@ pub enum Action {
     Reboot,
     Snapshot,
     RotateKey,
+    Failover,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

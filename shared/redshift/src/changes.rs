@@ -5,9 +5,12 @@ use std::time::Duration;
 use longhaul_engine::{Call, Effect, Field, Group, Power, Problem, Review};
 use serde_json::Value;
 
-use crate::resize::{Method, method};
+use crate::resize::{Method, NEEDS_CONSENT, method};
 use crate::rules::{broken, port_range};
-use crate::{RedshiftCluster, rotation};
+use crate::spec::has_managed_storage;
+use crate::{RedshiftCluster, policy, rotation};
+
+const SIZE: [&str; 3] = ["NodeType", "ClusterType", "NumberOfNodes"];
 
 /// Redshift refuses many combinations, so each of these is a request of its own.
 #[derive(Clone, Copy, Debug)]
@@ -30,7 +33,8 @@ pub enum Change {
     Rotation,
 }
 
-/// What is quick and easy to undo comes first, so that a failure costs the least.
+/// What is quick and easy to undo comes first, so that a failure costs the least. The engine holds
+/// back what is irreversible, and then takes that in this order too.
 pub(crate) fn groups() -> Vec<Group<Change>> {
     [without_a_call(), harmless(), disruptive()].concat()
 }
@@ -42,13 +46,13 @@ fn without_a_call() -> Vec<Group<Change>> {
             Effect::Local,
             [
                 "Classic",
-                "SkipFinalSnapshot",
                 "FinalSnapshotIdentifier",
                 "SnapshotCopyManual",
                 "AvailabilityZoneRelocationStatus",
                 "AquaConfigurationStatus",
             ],
         ),
+        Group::new(Effect::Local, [field("SkipFinalSnapshot").defaults_to(false).safest(false)]),
         Group::new(Effect::Replace, ["ClusterIdentifier", "DBName"]),
         Group::new(Effect::Replace, ["MasterUsername", "ClusterSubnetGroupName"].map(any_case)),
         Group::new(Effect::Replace, source.map(|name| field(name).unreadable())),
@@ -61,30 +65,31 @@ fn harmless() -> Vec<Group<Change>> {
         |change, name| Call::new(change, name, Duration::from_secs(30)).needs(Power::Running);
     let same_prefix =
         |wanted: &str, actual: &str| wanted.trim_end_matches('/') == actual.trim_end_matches('/');
+    // No call takes a cluster off its hardware security module.
+    let hsm = |name| any_case(name).holding_up_data().irreversible_when(is_added);
     vec![
         at_once(Change::Tags, "ChangeTags").changes([cleared("Tags")]),
-        at_once(Change::Policy, "ChangeResourcePolicy").changes([cleared(
-            "NamespaceResourcePolicy",
-        )
-        .whole()
-        .compared_by(same_policy)]),
+        at_once(Change::Policy, "ChangeResourcePolicy")
+            .changes([cleared("NamespaceResourcePolicy").compared_by(policy::same)]),
         soon(Change::Settings, "ModifySettings").changes([
             field("VpcSecurityGroupIds").unordered(),
             any_case("ClusterSecurityGroups").unordered(),
             any_case("ClusterParameterGroupName").defaults_to("default.redshift-2.0"),
-            field("AutomatedSnapshotRetentionPeriod").defaults_to(1),
+            field("AutomatedSnapshotRetentionPeriod").defaults_to(1).irreversible_when(is_cut),
             field("ManualSnapshotRetentionPeriod").defaults_to(-1).hazardous(),
             any_case("PreferredMaintenanceWindow"),
             any_case("MaintenanceTrackName").defaults_to("current"),
-            field("ClusterVersion"),
+            field("ClusterVersion").irreversible_when(always),
             field("AllowVersionUpgrade").defaults_to(true),
-            any_case("HsmClientCertificateIdentifier"),
-            any_case("HsmConfigurationIdentifier"),
+            hsm("HsmClientCertificateIdentifier"),
+            hsm("HsmConfigurationIdentifier"),
         ]),
         soon(Change::Password, "ChangePassword").changes([
             field("MasterUserPassword").unreadable(),
-            field("ManageMasterPassword"),
-            field("MasterPasswordSecretKmsKeyId").text_compared_by(same_key),
+            // Redshift replaces the password, which may be written down nowhere. The secret's first
+            // key can only be sent in the same call.
+            field("ManageMasterPassword").irreversible_when(|wanted, _| *wanted == true),
+            key("MasterPasswordSecretKmsKeyId").irreversible_when(is_added),
         ]),
         // It follows a Resume action, and is no part of an update.
         soon(Change::Rotation, rotation::CALL).changes([""; 0]),
@@ -94,11 +99,12 @@ fn harmless() -> Vec<Group<Change>> {
             cleared("LoggingProperties").unordered(),
             cleared("LoggingProperties.S3KeyPrefix").text_compared_by(same_prefix),
         ]),
+        // Ending the copying deletes automated copies, and starting it leaves data in another region.
         at_once(Change::SnapshotCopy, "ChangeSnapshotCopy").needs(Power::Running).changes([
-            cleared("DestinationRegion"),
-            cleared("SnapshotCopyGrantName").ignoring_case(),
-            cleared("SnapshotCopyRetentionPeriod"),
-            cleared("SnapshotCopyManualRetentionPeriod"),
+            cleared("DestinationRegion").irreversible_when(always),
+            cleared("SnapshotCopyGrantName").ignoring_case().irreversible_when(always),
+            cleared("SnapshotCopyRetentionPeriod").irreversible_when(copies_are_at_stake),
+            cleared("SnapshotCopyManualRetentionPeriod").irreversible_when(copies_are_at_stake),
         ]),
         // A deferral runs out by itself, which is not drift.
         at_once(Change::Deferral, "DeferMaintenance").needs(Power::Running).changes(
@@ -120,13 +126,17 @@ fn disruptive() -> Vec<Group<Change>> {
     vec![
         call(Change::PublicAccess, "ChangePublicAccess", 2).changes([
             field("PubliclyAccessible").defaults_to(false).hazardous(),
-            cleared("ElasticIp"),
+            // It comes off only if the cluster stops being public.
+            cleared("ElasticIp").irreversible_when(is_added),
         ]),
         call(Change::Routing, "ChangeVpcRouting", 4)
             .changes([field("EnhancedVpcRouting").defaults_to(false)]),
-        call(Change::Encryption, "ChangeEncryption", 15)
-            .changes([field("Encrypted"), field("KmsKeyId").text_compared_by(same_key)]),
-        call(Change::Size, "Resize", 5).changes(["NodeType", "ClusterType", "NumberOfNodes"]),
+        // The data moves by a backup and a restore, which loses the tables that backups leave out.
+        call(Change::Encryption, "ChangeEncryption", 15).changes([
+            field("Encrypted").defaults_to(true).irreversible_when(always),
+            key("KmsKeyId").irreversible_when(always),
+        ]),
+        call(Change::Size, "Resize", 5).changes(SIZE),
         // The node type decides which ports and placements are allowed.
         call(Change::Port, "ChangePort", 2).changes([field("Port").defaults_to(5439)]),
         call(Change::Placement, "ChangePlacement", 10).changes([
@@ -135,7 +145,7 @@ fn disruptive() -> Vec<Group<Change>> {
             field("MultiAZ").defaults_to(false),
         ]),
         call(Change::Revision, "ChangeRevision", 10)
-            .changes([field("RevisionTarget").unreadable()]),
+            .changes([field("RevisionTarget").unreadable().irreversible_when(always)]),
     ]
 }
 
@@ -147,18 +157,37 @@ pub(crate) fn refusals(review: &Review<'_, RedshiftCluster>) -> Vec<Problem> {
     let (port_is_outside, port, allowed_ports) = port_range(wanted);
     let gains_address = review.touches("ElasticIp") && wanted.elastic_ip.is_some();
     let copies = wanted.destination_region.is_some();
+    let (keeps_copying, starts_copying) = match current["DestinationRegion"] {
+        Value::Null => (false, copies),
+        _ => (copies, false),
+    };
     let while_copying = "cannot change while snapshots are copied to another region \
         (remove DestinationRegion, and put it back in a later update)";
+    if wanted.has_local_storage() && current["NodeType"].as_str().is_some_and(has_managed_storage) {
+        // The count is refused too: it was meant for the other type, and could cost far more.
+        let why = "cannot change: Redshift does not resize RA3 or RG nodes to an older type";
+        let refused = broken(SIZE.map(|name| (review.touches(name), name, why)));
+        if !refused.is_empty() {
+            return refused;
+        }
+    }
     broken([
-        (review.touches("Encrypted") && copies, "Encrypted", while_copying),
-        (review.touches("KmsKeyId") && copies, "KmsKeyId", while_copying),
+        (review.touches("Encrypted") && keeps_copying, "Encrypted", while_copying),
+        (review.touches("KmsKeyId") && keeps_copying, "KmsKeyId", while_copying),
+        // A rollback gives up on what is blamed, and the key matters more than the copies.
+        (
+            (review.touches("Encrypted") || review.touches("KmsKeyId"))
+                && review.touches("DestinationRegion")
+                && starts_copying,
+            "DestinationRegion",
+            "cannot be added while encryption changes (add it in a later update)",
+        ),
         (
             resizes
                 && wanted.classic != Some(true)
                 && method(current, wanted, review.live) == Some(Method::Classic),
             "NumberOfNodes",
-            "needs a classic resize, during which the cluster is read-only, perhaps for hours \
-             (set Classic to true to consent)",
+            NEEDS_CONSENT,
         ),
         (review.touches("Port") && port_is_outside, port, allowed_ports),
         (
@@ -215,23 +244,28 @@ fn any_case(name: &str) -> Field {
     field(name).ignoring_case()
 }
 
-// A key may be given by its id, and is reported by its ARN.
-fn same_key(wanted: &str, actual: &str) -> bool {
-    wanted.rsplit('/').next() == actual.rsplit('/').next()
+/// Unset, it means the service's default key. It may be given by its id, and is reported by its ARN.
+fn key(name: &str) -> Field {
+    let same_id =
+        |wanted: &str, actual: &str| wanted.rsplit('/').next() == actual.rsplit('/').next();
+    cleared(name).text_compared_by(same_id).holding_up_data()
 }
 
-// IAM reads a list of one as that one, and CloudFormation turns every scalar into text.
-fn same_policy(wanted: &Value, actual: &Value) -> bool {
-    fn plain(value: &Value) -> Value {
-        match value {
-            Value::Array(items) if items.len() == 1 => plain(&items[0]),
-            Value::Array(items) => items.iter().map(plain).collect(),
-            Value::Object(members) => {
-                members.iter().map(|(name, value)| (name, plain(value))).collect()
-            }
-            Value::Bool(_) | Value::Number(_) => value.to_string().into(),
-            Value::Null | Value::String(_) => value.clone(),
-        }
-    }
-    plain(wanted) == plain(actual)
+fn always(_: &Value, _: &Value) -> bool {
+    true
+}
+
+fn is_added(_: &Value, actual: &Value) -> bool {
+    actual.is_null()
+}
+
+/// Whether a retention period gets shorter. -1 is for ever.
+fn is_cut(wanted: &Value, actual: &Value) -> bool {
+    let days = |period: &Value| period.as_u64().unwrap_or(u64::MAX);
+    days(wanted) < days(actual)
+}
+
+/// A period comes and goes with the copying itself, in the same call.
+fn copies_are_at_stake(wanted: &Value, actual: &Value) -> bool {
+    wanted.is_null() || actual.is_null() || is_cut(wanted, actual)
 }

@@ -4,13 +4,18 @@ use std::error::Error;
 use std::time::Duration;
 
 use aws_sdk_redshift::error::{ProvideErrorMetadata, SdkError};
-use longhaul_engine::{Applied, CloudError, Failure};
+use longhaul_engine::{Applied, CloudError, Failure, State};
 use longhaul_protocol::explain;
+
+use crate::live::Live;
+use crate::observe::condition;
 
 /// For work that Redshift is doing, such as a backup, while it reports the cluster as available.
 const WHILE_BUSY: Failure = Failure::NotNow { patience: Some(Duration::from_mins(20)) };
 /// For a look that was out of date, or a permission that has not spread yet.
 const BRIEFLY: Failure = Failure::NotNow { patience: Some(Duration::from_mins(2)) };
+/// A restored cluster is available while its data is still arriving, which can take hours.
+const WHILE_RESTORING: Failure = Failure::NotNow { patience: Some(Duration::from_hours(6)) };
 
 /// The outcome of a changing call. Redshift has no operations to follow.
 pub(crate) fn accepted<T, E: ProvideErrorMetadata + Error + 'static>(
@@ -26,6 +31,16 @@ pub(crate) fn accepted<T, E: ProvideErrorMetadata + Error + 'static>(
         }
         _ => Ok(None),
     }
+}
+
+/// A broken cluster's state does not pass, so a call that it rules out is not worth a long wait.
+pub(crate) fn given_state(live: &Live, outcome: Applied) -> Applied {
+    outcome.map_err(|error| match condition(&live.cluster) {
+        (State::Broken(why), _) if error.failure == WHILE_BUSY => {
+            CloudError::new(BRIEFLY, format!("{error}; {why}"))
+        }
+        _ => error,
+    })
 }
 
 /// The answer to a read, or `None` if it failed with one of these codes.
@@ -49,22 +64,24 @@ pub(crate) fn classify<E: ProvideErrorMetadata + Error + 'static>(
         return CloudError::uncertain(format!("no clear answer from AWS: {}", explain(&error)));
     };
     let message = error.message().unwrap_or("AWS gave no reason");
+    let says = |words: &str| message.to_ascii_lowercase().contains(words);
     let failure = match code {
         "Throttling"
         | "ThrottlingException"
         | "RequestLimitExceeded"
         | "DependentServiceRequestThrottlingFault" => Failure::Throttled,
+        _ if status == Some(429) => Failure::Throttled,
+        // It says that nothing happened, whatever its status.
+        "DependentServiceUnavailableFault" => WHILE_BUSY,
         _ if !matches!(status, Some(400..500)) => Failure::Uncertain,
-        // A restored cluster is available while its data is still arriving, which can take hours.
-        "InvalidClusterState" if message.contains("restore is in progress") => {
-            Failure::NotNow { patience: None }
-        }
+        "InvalidClusterState" if says("restore is in progress") => WHILE_RESTORING,
+        // It names the one state that would do, and the cluster is not on its way there.
+        "InvalidClusterState" if says("you can only") => BRIEFLY,
         "InvalidClusterState"
         | "InvalidClusterSnapshotState"
         | "InvalidClusterSecurityGroupState"
         | "InvalidClusterSubnetGroupStateFault"
-        | "InsufficientClusterCapacity"
-        | "DependentServiceUnavailableFault" => WHILE_BUSY,
+        | "InsufficientClusterCapacity" => WHILE_BUSY,
         "ClusterAlreadyExists"
         | "ClusterNotFound"
         | "ResourceNotFoundFault"
@@ -78,6 +95,9 @@ pub(crate) fn classify<E: ProvideErrorMetadata + Error + 'static>(
         | "RequestExpired" => BRIEFLY,
         // From Secrets Manager, while a rotation is in progress.
         "InvalidRequestException" => BRIEFLY,
+        // A role that the stack has just made takes a while to reach Redshift.
+        "InvalidParameterValue" if says("role") && says("assume") => BRIEFLY,
+        _ if says("try again") => BRIEFLY,
         _ => Failure::Rejected,
     };
     CloudError::new(failure, format!("{code}: {message}"))
@@ -91,8 +111,12 @@ mod tests {
     use super::*;
 
     fn failure(code: &str, message: &str) -> Failure {
+        failure_with(400, code, message)
+    }
+
+    fn failure_with(status: u16, code: &str, message: &str) -> Failure {
         let error = ErrorMetadata::builder().code(code).message(message);
-        let reply = HttpResponse::new(400.try_into().unwrap(), "".into());
+        let reply = HttpResponse::new(status.try_into().unwrap(), "".into());
         classify(SdkError::service_error(error.build(), reply)).failure
     }
 
@@ -101,7 +125,27 @@ mod tests {
         let busy = |message| failure("InvalidClusterState", message);
         assert_eq!(busy("There is an operation running on the Cluster."), WHILE_BUSY);
         let restoring = "Cluster cannot be resized when streaming restore is in progress";
-        assert_eq!(busy(restoring), Failure::NotNow { patience: None });
+        assert_eq!(busy(restoring), WHILE_RESTORING);
+    }
+
+    #[test]
+    fn the_cause_decides_and_not_the_status_or_the_code_alone() {
+        for (status, code, message, expected) in [
+            (503, "DependentServiceUnavailableFault", "", WHILE_BUSY),
+            (503, "ServiceUnavailable", "Please try again.", Failure::Uncertain),
+            (400, "InvalidClusterState", "You can only resume a PAUSED Cluster", BRIEFLY),
+            (400, "InvalidParameterValue", "The IAM role cannot be assumed.", BRIEFLY),
+            (400, "InvalidParameterValue", "The IAM role is not a valid ARN.", Failure::Rejected),
+            (400, "UnsupportedOperation", "Busy. Try again later.", BRIEFLY),
+            (
+                403,
+                "AccessDenied",
+                "an explicit deny in a service control policy",
+                Failure::Rejected,
+            ),
+        ] {
+            assert_eq!(failure_with(status, code, message), expected, "{code}: {message}");
+        }
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
+use crate::live::{is_default_key, is_service_linked};
 use crate::spec::ClusterType;
 
 type Properties = Map<String, Value>;
@@ -22,6 +23,7 @@ pub(crate) fn complete(properties: &mut Properties) {
         }
     }
     origin_and_size(properties);
+    keys_and_roles(properties);
     snapshot_copy(properties);
     let has_password = properties.contains_key("MasterUserPassword");
     default(properties, "ManageMasterPassword", !has_password);
@@ -42,6 +44,11 @@ pub(crate) fn complete(properties: &mut Properties) {
     }
 }
 
+/// Whether Redshift may move the cluster to another zone by itself, at any time.
+pub(crate) fn may_change_zone(properties: &Value) -> bool {
+    properties["AvailabilityZoneRelocation"] == true || properties["MultiAZ"] == true
+}
+
 fn origin_and_size(properties: &mut Properties) {
     if let Some(Value::String(node_type)) = properties.get_mut("NodeType") {
         node_type.make_ascii_lowercase();
@@ -59,6 +66,20 @@ fn origin_and_size(properties: &mut Properties) {
     }
     if let Some(nodes) = properties.get("NumberOfNodes").and_then(Value::as_i64) {
         default(properties, "ClusterType", ClusterType::of(nodes).as_str());
+    }
+}
+
+fn keys_and_roles(properties: &mut Properties) {
+    if properties.contains_key("KmsKeyId") {
+        default(properties, "Encrypted", true);
+    }
+    for name in ["KmsKeyId", "MasterPasswordSecretKmsKeyId"] {
+        if properties.get(name).and_then(Value::as_str).is_some_and(is_default_key) {
+            properties.shift_remove(name);
+        }
+    }
+    if let Some(Value::Array(roles)) = properties.get_mut("IamRoles") {
+        roles.retain(|role| !role.as_str().is_some_and(is_service_linked));
     }
 }
 

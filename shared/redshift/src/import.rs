@@ -1,6 +1,11 @@
-//! What is particular to Redshift in turning Terraform's state into a template that adopts.
+//! What is particular to Redshift in turning a cluster, or Terraform's state of one, into
+//! a template that adopts.
 
-use serde_json::{Map, Value};
+use longhaul_engine::Inventory;
+use serde_json::{Map, Value, json};
+
+use crate::implied::may_change_zone;
+use crate::live::{Live, is_default_key, is_service_linked};
 
 pub(crate) fn from_terraform(attributes: &mut Map<String, Value>) {
     // Adoption restores nothing, and the other two only steer Terraform.
@@ -13,8 +18,11 @@ pub(crate) fn from_terraform(attributes: &mut Map<String, Value>) {
     }
     // Terraform can leave this as it was before a resize, or record a paused cluster as one node.
     attributes.shift_remove("cluster_type");
-    if attributes.get("kms_key_id").is_some_and(|key| key == crate::live::DEFAULT_KEY) {
+    if attributes.get("kms_key_id").and_then(Value::as_str).is_some_and(is_default_key) {
         attributes.shift_remove("kms_key_id");
+    }
+    if let Some(Value::Array(roles)) = attributes.get_mut("iam_roles") {
+        roles.retain(|role| !role.as_str().is_some_and(is_service_linked));
     }
     // Left unset, it would ask Redshift to take over a password that it does not manage.
     let secret = attributes.get("master_password_secret_arn").and_then(Value::as_str);
@@ -23,13 +31,35 @@ pub(crate) fn from_terraform(attributes: &mut Map<String, Value>) {
     *managed = (is_managed || *managed == true).into();
 }
 
-pub(crate) fn tidy(properties: &mut Map<String, Value>) {
+pub(crate) fn tidy(properties: &mut Value) {
+    let may_move = may_change_zone(properties);
+    let Value::Object(properties) = properties else { return };
     properties.shift_remove("AquaConfigurationStatus");
-    // Redshift may move such a cluster at any time, which must not count as drift.
-    if ["AvailabilityZoneRelocation", "MultiAZ"]
-        .iter()
-        .any(|name| properties.get(*name) == Some(&Value::Bool(true)))
-    {
+    if may_move {
         properties.shift_remove("AvailabilityZone");
     }
+}
+
+/// The SDK keeps no member that it does not know, so this lists those that it knows, that someone
+/// sets, and that the properties do not carry.
+pub(crate) fn inventory(live: &Live) -> Inventory {
+    let (cluster, properties) = (&live.cluster, live.properties());
+    let logs = live.logging.as_ref().is_some_and(|logging| logging.logging_enabled == Some(true));
+    let mut reply = json!({
+        "AvailabilityZone": may_change_zone(&properties),
+        "CatalogArn": cluster.catalog_arn,
+        "CustomDomainCertificateArn": cluster.custom_domain_certificate_arn,
+        "CustomDomainName": cluster.custom_domain_name,
+        "DeferredMaintenanceWindows": live.deferral(),
+        "ExtraComputeForAutomaticOptimization": (cluster.extra_compute_for_automatic_optimization())
+            .is_some_and(|state| ["true", "enabled"].iter().any(|on| state.eq_ignore_ascii_case(on))),
+        "IpAddressType": cluster.ip_address_type,
+        "LoggingProperties": logs && properties["LoggingProperties"].is_null(),
+        "LoggingPublishStatus": cluster.logging_publish_status().is_some_and(|status| status.s3_tables.is_some()),
+        "SnapshotScheduleIdentifier": cluster.snapshot_schedule_identifier,
+    });
+    for (property, _) in &live.unread {
+        reply[property] = true.into();
+    }
+    Inventory { reply, defaults: &[("IpAddressType", "ipv4")], ..Inventory::default() }
 }

@@ -3,6 +3,7 @@
 //! `spec`, `implied` and `rules` say what can be asked for, and `changes` how each property
 //! changes. `observe`, `live` and `outputs` read a cluster; the rest make the calls.
 
+mod actions;
 mod changes;
 mod client;
 mod errors;
@@ -13,10 +14,12 @@ mod live;
 mod modify;
 mod observe;
 mod outputs;
+mod policy;
 mod resize;
 mod resource;
 mod rotation;
 mod rules;
+mod snapshots;
 mod spec;
 mod tags;
 

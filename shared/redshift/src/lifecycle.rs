@@ -1,11 +1,11 @@
-//! The calls that create, restore and delete a cluster, and the actions.
+//! The calls that create, restore and delete a cluster.
 
 use aws_sdk_redshift::Client;
 use aws_sdk_redshift::error::ProvideErrorMetadata;
-use longhaul_engine::{Action, Applied, CloudError, Handle, Mark, Target};
+use longhaul_engine::{Applied, CloudError, Mark, Target};
 
-use crate::errors::{accepted, unless};
-use crate::live::Live;
+use crate::errors::accepted;
+use crate::snapshots;
 use crate::spec::{ClusterType, Spec};
 use crate::tags::tag;
 
@@ -74,83 +74,29 @@ pub(crate) async fn delete(
     spec: &Spec,
     ever_ready: bool,
 ) -> Applied {
-    let skips = spec.skip_final_snapshot == Some(true) || !ever_ready;
-    let name =
-        || spec.final_snapshot_identifier.clone().unwrap_or_else(|| snapshot_name(target, "final"));
-    let request = (client.delete_cluster().cluster_identifier(target.id))
-        .skip_final_cluster_snapshot(skips)
-        .set_final_cluster_snapshot_identifier((!skips).then(name));
+    let request = client.delete_cluster().cluster_identifier(target.id);
+    if spec.skip_final_snapshot == Some(true) || !ever_ready {
+        return accepted(request.skip_final_cluster_snapshot(true).send().await);
+    }
+    let chosen = spec.final_snapshot_identifier.as_deref();
+    let name = snapshots::final_name(client, target, chosen).await?;
+    let request =
+        request.skip_final_cluster_snapshot(false).final_cluster_snapshot_identifier(name);
     let outcome = request.send().await;
     let code = outcome.as_ref().err().and_then(|error| error.code()).map(str::to_owned);
-    accepted(outcome).map_err(|error| {
-        let advice = match code.as_deref() {
-            Some("ClusterSnapshotAlreadyExists") if spec.final_snapshot_identifier.is_some() => {
-                "Delete that snapshot, or change FinalSnapshotIdentifier."
-            }
-            // An earlier attempt left it behind, and the next one has a new request id.
-            Some("ClusterSnapshotAlreadyExists") => return CloudError::not_now(error.message),
-            Some("InvalidClusterState") if !skips => {
-                "If it is too broken for a final snapshot, set SkipFinalSnapshot to delete it without one."
-            }
-            _ => return error,
-        };
-        CloudError { message: format!("{error} ({advice})"), ..error }
+    accepted(outcome).map_err(|error| match code.as_deref() {
+        // The name has just been taken, and the next attempt picks another.
+        Some("ClusterSnapshotAlreadyExists") => CloudError::not_now(error.message),
+        Some("InvalidClusterState") => {
+            let advice = "If it is too broken for a final snapshot, set SkipFinalSnapshot to \
+                delete it without one.";
+            CloudError { message: format!("{error} ({advice})"), ..error }
+        }
+        _ => error,
     })
-}
-
-pub(crate) async fn act(
-    client: &Client,
-    target: &Target<'_>,
-    live: &Live,
-    action: Action,
-) -> Applied {
-    let id = target.id;
-    match action {
-        Action::Reboot | Action::RotateKey | Action::Snapshot if live.is_paused() => {
-            Err(CloudError::rejected("the cluster is paused: send Resume first"))
-        }
-        Action::Pause => match obstacle_to_pausing(&live.spec()) {
-            Some(why) => {
-                Err(CloudError::rejected(format!("Redshift cannot pause a cluster {why}")))
-            }
-            None => accepted(client.pause_cluster().cluster_identifier(id).send().await),
-        },
-        Action::Resume => accepted(client.resume_cluster().cluster_identifier(id).send().await),
-        Action::Reboot => accepted(client.reboot_cluster().cluster_identifier(id).send().await),
-        Action::RotateKey => {
-            accepted(client.rotate_encryption_key().cluster_identifier(id).send().await)
-        }
-        Action::Snapshot => {
-            let name = snapshot_name(target, "manual");
-            let request = (client.create_cluster_snapshot().cluster_identifier(id))
-                .snapshot_identifier(&name)
-                .set_manual_snapshot_retention_period(
-                    live.cluster.manual_snapshot_retention_period,
-                );
-            // The name is this request's own, so if it is taken, an earlier attempt got through.
-            unless(&["ClusterSnapshotAlreadyExists"], request.send().await)?;
-            Ok(Some(Handle(name)))
-        }
-    }
 }
 
 /// Redshift turns relocation on by default where it can, and that excludes an elastic IP.
 fn relocation(spec: &Spec) -> Option<bool> {
     spec.availability_zone_relocation.or(spec.elastic_ip.as_ref().map(|_| false))
-}
-
-/// Redshift's own refusal could be taken for the cluster being busy, and retried.
-fn obstacle_to_pausing(actual: &Spec) -> Option<&'static str> {
-    if actual.automated_snapshot_retention_period == Some(0) {
-        Some("whose AutomatedSnapshotRetentionPeriod is 0")
-    } else if actual.multi_az == Some(true) {
-        Some("that is MultiAZ")
-    } else {
-        actual.hsm_configuration_identifier.as_ref().map(|_| "that uses an HSM")
-    }
-}
-
-fn snapshot_name(target: &Target<'_>, purpose: &str) -> String {
-    let suffix = target.request_id.rsplit('-').next().unwrap_or_default();
-    format!("{}-{purpose}-{suffix}", target.id)
 }

@@ -2,7 +2,7 @@
 
 use aws_sdk_redshift::operation::describe_logging_status::DescribeLoggingStatusOutput;
 use aws_sdk_redshift::types::{Cluster, LogDestinationType};
-use longhaul_engine::Mark;
+use longhaul_engine::{CloudError, Mark};
 use longhaul_protocol::without_nulls;
 use serde_json::Value;
 
@@ -10,13 +10,16 @@ use crate::rules::is_reserved_tag;
 use crate::spec::{ClusterType, LogDestination, Logging, Spec};
 
 /// Stands where a key's ARN would, for the default key.
-pub(crate) const DEFAULT_KEY: &str = "AWS_OWNED_KMS_KEY";
+const DEFAULT_KEY: &str = "AWS_OWNED_KMS_KEY";
+pub(crate) const DEFAULT_SECRET_KEY: &str = "alias/aws/secretsmanager";
 
 /// The logging status and the policy are read only once the cluster has settled.
 pub struct Live {
     pub(crate) cluster: Cluster,
     pub(crate) logging: Option<DescribeLoggingStatusOutput>,
     pub(crate) policy: Option<String>,
+    /// The properties behind those two whose read failed, and why.
+    pub(crate) unread: Vec<(&'static str, CloudError)>,
 }
 
 impl Live {
@@ -61,7 +64,7 @@ impl Live {
             manage_master_password: Some(managed),
             master_password_secret_kms_key_id: cluster
                 .master_password_secret_kms_key_id
-                .filter(|_| managed),
+                .filter(|key| managed && !is_default_key(key)),
             cluster_subnet_group_name: cluster.cluster_subnet_group_name,
             vpc_security_group_ids: names(cluster.vpc_security_groups, |group| {
                 group.vpc_security_group_id
@@ -82,12 +85,14 @@ impl Live {
                 .map(is_enabled),
             multi_az: cluster.multi_az.map(is_enabled),
             encrypted: cluster.encrypted,
-            kms_key_id: cluster.kms_key_id.filter(|key| key != DEFAULT_KEY),
+            kms_key_id: cluster.kms_key_id.filter(|key| !is_default_key(key)),
             hsm_client_certificate_identifier: hsm
                 .and_then(|hsm| hsm.hsm_client_certificate_identifier.clone()),
             hsm_configuration_identifier: hsm
                 .and_then(|hsm| hsm.hsm_configuration_identifier.clone()),
-            iam_roles: names(cluster.iam_roles, |role| role.iam_role_arn),
+            iam_roles: names(cluster.iam_roles, |role| {
+                role.iam_role_arn.filter(|arn| !is_service_linked(arn))
+            }),
             default_iam_role_arn: cluster.default_iam_role_arn.filter(|role| !role.is_empty()),
             namespace_resource_policy: self
                 .policy
@@ -126,8 +131,22 @@ impl Live {
     }
 }
 
+pub(crate) fn is_default_key(key: &str) -> bool {
+    key == DEFAULT_KEY || key.ends_with(DEFAULT_SECRET_KEY)
+}
+
+/// Redshift lists its own role on a cluster unasked, and refuses any call that names it.
+pub(crate) fn is_service_linked(role: &str) -> bool {
+    role.contains(":role/aws-service-role/redshift.amazonaws.com/")
+}
+
+/// `None` also for a destination that the properties cannot express.
 fn logging(status: DescribeLoggingStatusOutput) -> Option<Logging> {
-    let to_s3 = status.log_destination_type != Some(LogDestinationType::Cloudwatch);
+    let to_s3 = match status.log_destination_type {
+        None | Some(LogDestinationType::S3) => true,
+        Some(LogDestinationType::Cloudwatch) => false,
+        Some(_) => return None,
+    };
     (status.logging_enabled == Some(true)).then(|| Logging {
         log_destination_type: Some(if to_s3 {
             LogDestination::S3

@@ -10,6 +10,7 @@ use serde_json::json;
 use crate::changes::Change;
 use crate::client::Clients;
 use crate::errors::{accepted, unless};
+use crate::live::DEFAULT_SECRET_KEY;
 use crate::spec::{LogDestination, Spec};
 use crate::{RedshiftCluster, resize, rotation, rules, tags};
 
@@ -31,7 +32,7 @@ pub(crate) async fn modify(
         Change::Logging => return logging(client, id, spec).await,
         Change::SnapshotCopy => return snapshot_copy(client, id, delta).await,
         Change::Deferral => return deferral(client, id, delta).await,
-        Change::Size => return resize::resize(client, id, spec, live).await,
+        Change::Size => return resize::resize(client, target, spec, live).await,
         Change::Revision => return revision(client, id, delta).await,
         Change::Rotation => {
             return rotation::restart_if_stopped(&clients.secrets(), target, live).await;
@@ -43,8 +44,9 @@ pub(crate) async fn modify(
         Change::Port => request.set_port(spec.port),
         Change::PublicAccess => request
             .publicly_accessible(spec.publicly_accessible == Some(true))
-            .set_elastic_ip(spec.elastic_ip.clone()),
+            .set_elastic_ip(changed(delta)?.elastic_ip),
         Change::Encryption if spec.encrypted == Some(false) => request.encrypted(false),
+        // With no key, Redshift moves the data to its default one.
         Change::Encryption => request.encrypted(true).set_kms_key_id(spec.kms_key_id.clone()),
     };
     accepted(request.send().await)
@@ -74,12 +76,13 @@ fn settings(request: Modification, changed: Spec) -> Modification {
         .set_hsm_configuration_identifier(changed.hsm_configuration_identifier)
 }
 
-fn password(
-    request: Modification,
-    Delta { spec, live, .. }: &Delta<'_>,
-) -> Result<Modification, CloudError> {
+fn password(request: Modification, delta: &Delta<'_>) -> Result<Modification, CloudError> {
+    let Delta { spec, live, .. } = delta;
     if spec.manage_master_password == Some(true) {
-        let key = spec.master_password_secret_kms_key_id.clone();
+        // Naming no key would leave the secret on the one that it has.
+        let key = spec.master_password_secret_kms_key_id.clone().or_else(|| {
+            delta.touches("MasterPasswordSecretKmsKeyId").then(|| DEFAULT_SECRET_KEY.to_owned())
+        });
         return Ok(request.manage_master_password(true).set_master_password_secret_kms_key_id(key));
     }
     let password = spec.password().ok_or_else(|| {

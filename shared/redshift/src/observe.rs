@@ -32,9 +32,9 @@ pub(crate) async fn observe(client: &Client, id: &str, snapshot: Option<&Handle>
     let cluster = cluster
         .ok_or_else(|| CloudError::uncertain("Redshift's answer does not list the cluster"))?;
     let (state, status) = condition(&cluster);
-    let mut live = Live { cluster, logging: None, policy: None };
+    let mut live = Live { cluster, logging: None, policy: None, unread: Vec::new() };
     if matches!(state, State::Settled(_) | State::Broken(_)) {
-        read_attachments(client, id, &mut live).await?;
+        read_attachments(client, id, &mut live).await;
     }
     let identity = live.cluster.cluster_namespace_arn.clone();
     Ok(Observation::Present(Seen { identity, mark: live.mark(), state, status, live }))
@@ -65,21 +65,22 @@ async fn unfinished_snapshot(
     })
 }
 
-async fn read_attachments(client: &Client, id: &str, live: &mut Live) -> Result<(), CloudError> {
+/// An organisation may deny these reads, and most operations have no need of them.
+async fn read_attachments(client: &Client, id: &str, live: &mut Live) {
     let logging = client.describe_logging_status().cluster_identifier(id).send().await;
-    live.logging = unless(&["ClusterNotFound", "UnsupportedOperation"], logging)?;
-    if let Some(namespace) = live.cluster.cluster_namespace_arn() {
-        let policy = client.get_resource_policy().resource_arn(namespace).send().await;
-        let policy = unless(
-            &["ResourceNotFoundFault", "UnsupportedOperation", "InvalidPolicyFault"],
-            policy,
-        )?;
-        live.policy = policy.and_then(|answer| answer.resource_policy?.policy);
+    match unless(&["ClusterNotFound", "UnsupportedOperation"], logging) {
+        Ok(logging) => live.logging = logging,
+        Err(error) => live.unread.push(("LoggingProperties", error)),
     }
-    Ok(())
+    let Some(namespace) = live.cluster.cluster_namespace_arn() else { return };
+    let policy = client.get_resource_policy().resource_arn(namespace).send().await;
+    match unless(&["ResourceNotFoundFault", "UnsupportedOperation", "InvalidPolicyFault"], policy) {
+        Ok(answer) => live.policy = answer.and_then(|answer| answer.resource_policy?.policy),
+        Err(error) => live.unread.push(("NamespaceResourcePolicy", error)),
+    }
 }
 
-fn condition(cluster: &Cluster) -> (State, String) {
+pub(crate) fn condition(cluster: &Cluster) -> (State, String) {
     let status = cluster.cluster_status().unwrap_or("unknown");
     let state = match status {
         "available" if cluster.cluster_availability_status() == Some("Failed") => {
@@ -106,6 +107,9 @@ fn condition(cluster: &Cluster) -> (State, String) {
 fn fault(status: &str) -> Option<&'static str> {
     Some(match status {
         "hardware-failure" => "a node has failed",
+        "inaccessible-kms-key" => {
+            "enable its KMS key again within 14 days, or AWS deletes the cluster"
+        }
         "incompatible-hsm" => "it cannot reach its hardware security module",
         "incompatible-network" => "check that its VPC and subnets exist and have free addresses",
         "incompatible-parameters" => "its parameter group has a value that cannot be applied",

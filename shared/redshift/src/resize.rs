@@ -4,11 +4,12 @@ use aws_sdk_redshift::Client;
 use aws_sdk_redshift::types::{
     ActionType, NodeConfigurationOptionsFilter, NodeConfigurationOptionsFilterName, OperatorType,
 };
-use longhaul_engine::{Applied, CloudError, Failure};
+use longhaul_engine::{Applied, CloudError, Failure, Target};
 use serde_json::Value;
 
 use crate::errors::{accepted, classify};
 use crate::live::Live;
+use crate::snapshots;
 use crate::spec::{ClusterType, Spec};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -17,33 +18,54 @@ pub(crate) enum Method {
     Classic,
 }
 
-/// The quickest way from the current size to the wanted one, if that is known without asking.
+pub(crate) const NEEDS_CONSENT: &str = "needs a classic resize, during which the cluster may be \
+    read-only for hours (set Classic to true to consent)";
+
+/// The quickest way from the current size to the wanted one, if the cluster's description tells.
 pub(crate) fn method(current: &Value, wanted: &Spec, live: Option<&Live>) -> Option<Method> {
-    if current["NumberOfNodes"] == 1 || wanted.number_of_nodes == Some(1) {
-        return Some(Method::Classic);
-    }
     let cluster = &live.filter(|_| current["NodeType"] == *wanted.node_type)?.cluster;
     let options: Vec<i32> =
         serde_json::from_str(cluster.elastic_resize_number_of_node_options()?).ok()?;
     Some(if options.contains(&wanted.number_of_nodes?) { Method::Elastic } else { Method::Classic })
 }
 
-pub(crate) async fn resize(client: &Client, id: &str, spec: &Spec, live: &Live) -> Applied {
-    let nodes = spec.number_of_nodes.or(live.cluster.number_of_nodes).unwrap_or(1);
-    let known = method(&live.properties(), spec, Some(live));
+pub(crate) async fn resize(
+    client: &Client,
+    target: &Target<'_>,
+    spec: &Spec,
+    live: &Live,
+) -> Applied {
+    let (id, cluster) = (target.id, &live.cluster);
+    let nodes = spec.number_of_nodes.or(cluster.number_of_nodes).unwrap_or(1);
     let consents = spec.classic == Some(true);
-    let classic = match known {
-        _ if !consents => false,
-        Some(method) => method == Method::Classic,
-        None => !offers_elastic(client, id, &spec.node_type, nodes).await?,
+    let involves_single_node = nodes == 1 || cluster.number_of_nodes == Some(1);
+    let classic = match method(&live.properties(), spec, Some(live)) {
+        Some(method) => Some(method == Method::Classic),
+        None if consents || involves_single_node => {
+            Some(!offers_elastic(client, id, &spec.node_type, nodes).await?)
+        }
+        // The offers are only Redshift's recommendations, so the call itself decides.
+        None => None,
     };
+    if classic == Some(true) && !consents {
+        return Err(CloudError::rejected(format!("this size {NEEDS_CONSENT}")));
+    }
+    // A broken cluster may allow no snapshot, and the resize may be what mends it.
+    let can_stay_writable =
+        spec.has_managed_storage() && nodes > 1 && cluster.cluster_status() == Some("available");
+    if classic == Some(true)
+        && can_stay_writable
+        && let Some(snapshot) = snapshots::ready_for_resize(client, target, live).await?
+    {
+        return Ok(Some(snapshot));
+    }
     let request = (client.resize_cluster().cluster_identifier(id))
         .cluster_type(ClusterType::of(nodes).as_str())
         .node_type(&spec.node_type)
         .number_of_nodes(nodes)
-        .classic(classic);
+        .classic(classic == Some(true));
     accepted(request.send().await).map_err(|mut error| {
-        if error.failure == Failure::Rejected && known.is_none() && !consents {
+        if error.failure == Failure::Rejected && classic.is_none() {
             error.message +=
                 " (If this size needs a classic resize, set Classic to true to consent.)";
         }

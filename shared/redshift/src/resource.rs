@@ -2,16 +2,17 @@ use std::time::Duration;
 
 use aws_config::SdkConfig;
 use longhaul_engine::{
-    Action, Applied, BeforeDelete, CloudError, Delta, Group, Handle, Mark, Observation, Outputs,
-    Problem, Profile, Resource, Review, Target,
+    Action, Applied, BeforeDelete, CloudError, Delta, Group, Handle, Inventory, Mark, Observation,
+    Outputs, Problem, Profile, Resource, Review, Target,
 };
 use serde_json::{Map, Value};
 
 use crate::changes::{self, Change};
 use crate::client::Clients;
+use crate::errors::given_state;
 use crate::live::Live;
 use crate::spec::{LONGEST_CLUSTER_NAME, Spec};
-use crate::{implied, import, lifecycle, modify, observe, outputs, rotation, rules, tags};
+use crate::{actions, implied, import, lifecycle, modify, observe, outputs, rotation, rules, tags};
 
 /// `Custom::RedshiftCluster`, in the account and region that its client is for.
 pub struct RedshiftCluster {
@@ -46,6 +47,7 @@ impl Resource for RedshiftCluster {
             Action::Reboot,
             Action::Snapshot,
             Action::RotateKey,
+            Action::Failover,
         ],
         outputs: &outputs::OUTPUTS,
         typical_create: Duration::from_mins(5),
@@ -88,6 +90,14 @@ impl Resource for RedshiftCluster {
         live.properties()
     }
 
+    fn floating(actual: &Value) -> Vec<&'static str> {
+        if implied::may_change_zone(actual) { vec!["AvailabilityZone"] } else { Vec::new() }
+    }
+
+    fn unread(live: &Live) -> Vec<(&'static str, CloudError)> {
+        live.unread.clone()
+    }
+
     fn outputs(live: &Live) -> Outputs {
         outputs::outputs(live)
     }
@@ -125,9 +135,11 @@ impl Resource for RedshiftCluster {
     }
 
     fn tidy_import(properties: &mut Value) {
-        if let Value::Object(properties) = properties {
-            import::tidy(properties);
-        }
+        import::tidy(properties);
+    }
+
+    fn inventory(live: &Live) -> Inventory {
+        import::inventory(live)
     }
 
     fn before_delete(_: &Spec, live: &Live, _: bool) -> BeforeDelete {
@@ -161,7 +173,7 @@ impl Resource for RedshiftCluster {
         change: Change,
         delta: &Delta<'_, Self>,
     ) -> Applied {
-        modify::modify(&self.clients, target, change, delta).await
+        given_state(delta.live, modify::modify(&self.clients, target, change, delta).await)
     }
 
     async fn set_mark(&self, target: &Target<'_>, live: &Live, present: bool) -> Applied {
@@ -170,16 +182,19 @@ impl Resource for RedshiftCluster {
     }
 
     async fn act(&self, target: &Target<'_>, _: &Spec, live: &Live, action: Action) -> Applied {
-        lifecycle::act(self.clients.redshift(), target, live, action).await
+        given_state(live, actions::act(self.clients.redshift(), target, live, action).await)
     }
 
     async fn delete(
         &self,
         target: &Target<'_>,
         spec: &Spec,
-        _: &Live,
+        live: &Live,
         ever_ready: bool,
     ) -> Applied {
-        lifecycle::delete(self.clients.redshift(), target, spec, ever_ready).await
+        given_state(
+            live,
+            lifecycle::delete(self.clients.redshift(), target, spec, ever_ready).await,
+        )
     }
 }

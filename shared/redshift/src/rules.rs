@@ -1,5 +1,7 @@
 //! The rules that the schema cannot express.
 
+use std::net::Ipv4Addr;
+
 use aws_sdk_redshift::primitives::{DateTime, DateTimeFormat};
 use longhaul_engine::{Mark, Path, Problem};
 
@@ -7,6 +9,9 @@ use crate::spec::{ClusterType, LogDestination, Logging, RelocationStatus, Spec};
 
 const SHORTEST_WINDOW_MINUTES: i32 = 30;
 const MINUTES_IN_A_WEEK: i32 = 7 * 24 * 60;
+const NEVER_ALONE: [&str; 5] =
+    ["dc2.8xlarge", "ra3.4xlarge", "ra3.16xlarge", "rg.4xlarge", "rg.12xlarge"];
+const LOG_TYPES: [&str; 3] = ["connectionlog", "userlog", "useractivitylog"];
 
 /// Whether the rule is broken, the property to blame, and what to say of it.
 pub(crate) type Rule = (bool, &'static str, &'static str);
@@ -17,7 +22,7 @@ pub(crate) fn broken(rules: impl IntoIterator<Item = Rule>) -> Vec<Problem> {
 }
 
 pub(crate) fn validate(spec: &Spec) -> Vec<Problem> {
-    let topics = [size, login, network, security, upkeep, snapshots];
+    let topics = [size, login, network, security, upkeep, snapshots, references];
     let mut problems = broken(topics.iter().flat_map(|topic| topic(spec)));
     problems.extend(broken(spec.logging_properties.iter().flat_map(logging)));
     for (key, value) in spec.tags.iter().flatten() {
@@ -81,6 +86,11 @@ fn size(spec: &Spec) -> Vec<Rule> {
             "MultiAZ",
             "needs NumberOfNodes to be 2 or more",
         ),
+        (
+            implied == Some(ClusterType::SingleNode) && NEVER_ALONE.contains(&&*spec.node_type),
+            "NumberOfNodes",
+            "must be 2 or more for this NodeType",
+        ),
     ]
 }
 
@@ -116,6 +126,7 @@ fn login(spec: &Spec) -> Vec<Rule> {
 fn network(spec: &Spec) -> Vec<Rule> {
     let relocates = spec.availability_zone_relocation == Some(true);
     let status = spec.availability_zone_relocation_status;
+    let needs_new_nodes = "needs an RA3 or RG NodeType";
     vec![
         (
             spec.elastic_ip.is_some() && spec.publicly_accessible != Some(true),
@@ -131,6 +142,13 @@ fn network(spec: &Spec) -> Vec<Rule> {
             spec.multi_az == Some(true) && relocates,
             "MultiAZ",
             "cannot be used with AvailabilityZoneRelocation",
+        ),
+        (spec.multi_az == Some(true) && spec.has_local_storage(), "MultiAZ", needs_new_nodes),
+        (relocates && spec.has_local_storage(), "AvailabilityZoneRelocation", needs_new_nodes),
+        (
+            spec.multi_az == Some(true) && spec.encrypted == Some(false),
+            "MultiAZ",
+            "needs Encrypted to be true",
         ),
         (
             status.is_some_and(|status| (status == RelocationStatus::Enabled) != relocates),
@@ -234,7 +252,60 @@ fn snapshots(spec: &Spec) -> Vec<Rule> {
     ]
 }
 
-fn logging(logging: &Logging) -> [Rule; 3] {
+/// A name where Redshift wants an ARN, or the like: what comes of mixing up `Ref` and `Fn::GetAtt`.
+fn references(spec: &Spec) -> Vec<Rule> {
+    fn all<'a>(texts: impl IntoIterator<Item = &'a String>, fits: impl Fn(&str) -> bool) -> bool {
+        texts.into_iter().all(|text| fits(text))
+    }
+    let is_arn = |text: &str, service: &str, resource: &str| {
+        matches!(text.splitn(6, ':').collect::<Vec<_>>()[..],
+            ["arn", _, of, _, _, name] if of == service && name.starts_with(resource))
+    };
+    let name = |text: &Option<String>, property| {
+        (!all(text, |text| !text.starts_with("arn:")), property, "must be a name, not an ARN")
+    };
+    let key = |key: &Option<String>, property| {
+        let fits = |key: &str| !key.starts_with("arn:") || is_arn(key, "kms", "");
+        (!all(key, fits), property, "must be a KMS key's id or ARN")
+    };
+    let bucket = spec.logging_properties.as_ref().and_then(|logging| logging.bucket_name.clone());
+    vec![
+        (
+            !all(spec.iam_roles.iter().flatten(), |role| is_arn(role, "iam", "role/")),
+            "IamRoles",
+            "must be ARNs of roles, not their names (use Fn::GetAtt ROLE.Arn)",
+        ),
+        (
+            !all(spec.vpc_security_group_ids.iter().flatten(), |id| id.starts_with("sg-")),
+            "VpcSecurityGroupIds",
+            "must be ids that start with sg-, not names (use Fn::GetAtt GROUP.GroupId)",
+        ),
+        (
+            !all(&spec.elastic_ip, |address| address.parse::<Ipv4Addr>().is_ok()),
+            "ElasticIp",
+            "must be the IPv4 address itself, not its allocation's id",
+        ),
+        (
+            !all(&spec.snapshot_arn, |arn| arn.starts_with("arn:")),
+            "SnapshotArn",
+            "must be an ARN, not a name",
+        ),
+        (
+            !all(&spec.owner_account, |id| {
+                id.len() == 12 && id.chars().all(|one| one.is_ascii_digit())
+            }),
+            "OwnerAccount",
+            "must be an account's 12 digits",
+        ),
+        key(&spec.kms_key_id, "KmsKeyId"),
+        key(&spec.master_password_secret_kms_key_id, "MasterPasswordSecretKmsKeyId"),
+        name(&spec.cluster_subnet_group_name, "ClusterSubnetGroupName"),
+        name(&spec.cluster_parameter_group_name, "ClusterParameterGroupName"),
+        name(&bucket, "LoggingProperties.BucketName"),
+    ]
+}
+
+fn logging(logging: &Logging) -> [Rule; 4] {
     let to_s3 = logging.log_destination_type != Some(LogDestination::CloudWatch);
     let has_place = logging.bucket_name.is_some() || logging.s3_key_prefix.is_some();
     let has_exports = logging.log_exports.as_ref().is_some_and(|exports| !exports.is_empty());
@@ -250,6 +321,11 @@ fn logging(logging: &Logging) -> [Rule; 3] {
             "takes no BucketName or S3KeyPrefix for cloudwatch",
         ),
         (!to_s3 && !has_exports, "LoggingProperties.LogExports", "is required for cloudwatch"),
+        (
+            logging.log_exports.iter().flatten().any(|log| !LOG_TYPES.contains(&log.as_str())),
+            "LoggingProperties.LogExports",
+            "must be among connectionlog, userlog and useractivitylog",
+        ),
     ]
 }
 

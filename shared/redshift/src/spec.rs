@@ -9,13 +9,14 @@ use serde_json::Value;
 
 const CLUSTER_NAME: &str = "^[a-z](-?[a-z0-9])*$";
 pub(crate) const LONGEST_CLUSTER_NAME: usize = 63;
+pub(crate) const LONGEST_SNAPSHOT_NAME: usize = 255;
 const WINDOW: &str = "^([A-Za-z]{3}:[0-9]{2}:[0-9]{2})-([A-Za-z]{3}:[0-9]{2}:[0-9]{2})$";
 
 /// A provisioned Amazon Redshift cluster.
 #[derive(Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "PascalCase")]
 #[schemars(extend("x-refused" = {
-    "ResourceAction": "is a command: send a Longhaul Action event with Action Pause or Resume (for a failover, call FailoverPrimaryCompute)",
+    "ResourceAction": "is a command: send a Longhaul Action event with Action Pause, Resume or Failover",
     "RotateEncryptionKey": "is a command: send a Longhaul Action event with Action RotateKey",
     "ApplyImmediately": "is not needed: changes are made at once (to restart the cluster, send a Longhaul Action event with Action Reboot)",
     "MasterPasswordWoVersion": "is not needed: a change to MasterUserPassword is noticed by itself",
@@ -46,16 +47,16 @@ pub struct Spec {
     #[schemars(length(max = 64), regex(pattern = "^[a-z0-9_$]+$"))]
     #[schemars(extend("x-aliases" = ["DatabaseName"], "x-rule" = "be lowercase letters, digits, _ and $"))]
     pub db_name: Option<String>,
-    /// The admin user's name. Required, except that a restored cluster keeps its snapshot's.
+    /// The admin user's name, or a Secrets Manager dynamic reference to it. Required, except that a restored cluster keeps its snapshot's.
     #[schemars(length(max = 128), regex(pattern = "^[A-Za-z][A-Za-z0-9_+.@-]*$"))]
-    #[schemars(extend("x-rule" = "start with a letter, and be letters, digits and _ + . @ -"))]
+    #[schemars(extend("x-rule" = "start with a letter, and be letters, digits and _ + . @ -", "x-may-be-reference" = true))]
     pub master_username: Option<String>,
     /// The admin user's password, best given as a Secrets Manager dynamic reference. Removing it hands the password to Redshift, unless `ManageMasterPassword` is false.
     #[schemars(extend("x-aliases" = ["MasterPassword", "MasterPasswordWo"]))]
     pub master_user_password: Option<Secret>,
     /// Whether Redshift keeps the password in Secrets Manager. Defaults to true if there is no `MasterUserPassword`.
     pub manage_master_password: Option<bool>,
-    /// The id or ARN of the KMS key that encrypts the managed password.
+    /// The id or ARN of the KMS key that encrypts the managed password. Defaults to Secrets Manager's own key.
     pub master_password_secret_kms_key_id: Option<String>,
 
     /// The subnet group that places the cluster in a VPC.
@@ -85,7 +86,7 @@ pub struct Spec {
     #[serde(rename = "MultiAZ")]
     pub multi_az: Option<bool>,
 
-    /// Whether data is encrypted at rest. A new cluster always is.
+    /// Whether data is encrypted at rest. Defaults to true, and a new cluster always is.
     pub encrypted: Option<bool>,
     /// The id or ARN of the KMS key that encrypts the data. Defaults to a key that AWS owns.
     pub kms_key_id: Option<String>,
@@ -160,8 +161,8 @@ pub struct Spec {
     /// Deletes the cluster without a final snapshot. Defaults to false.
     #[schemars(extend("x-not-empty" = true))]
     pub skip_final_snapshot: Option<bool>,
-    /// The final snapshot's name. Defaults to the cluster's name, `-final-` and a unique suffix.
-    #[schemars(length(max = 255), regex(pattern = "^[A-Za-z](-?[A-Za-z0-9])*$"))]
+    /// The final snapshot's name. Defaults to the cluster's name, `-final-` and a unique suffix. A name that is taken gets the suffix too.
+    #[schemars(length(max = LONGEST_SNAPSHOT_NAME), regex(pattern = "^[A-Za-z](-?[A-Za-z0-9])*$"))]
     #[schemars(extend("x-rule" = "be letters, digits and single hyphens, start with a letter and not end with a hyphen"))]
     pub final_snapshot_identifier: Option<String>,
 
@@ -221,12 +222,21 @@ impl Spec {
 
     /// RA3 and RG nodes, which have rules of their own.
     pub(crate) fn has_managed_storage(&self) -> bool {
-        self.node_type.starts_with("ra3.") || self.node_type.starts_with("rg.")
+        has_managed_storage(&self.node_type)
+    }
+
+    /// The older nodes, which keep the data on their own disks. A type may be neither, if it is new.
+    pub(crate) fn has_local_storage(&self) -> bool {
+        ["dc1.", "dc2.", "ds2."].iter().any(|family| self.node_type.starts_with(family))
     }
 
     pub(crate) fn password(&self) -> Option<&str> {
         self.master_user_password.as_ref().and_then(Secret::revealed)
     }
+}
+
+pub(crate) fn has_managed_storage(node_type: &str) -> bool {
+    node_type.starts_with("ra3.") || node_type.starts_with("rg.")
 }
 
 impl ClusterType {

@@ -5,6 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::cluster::{Cluster, REGION, merge};
+use super::respelling;
 use super::rules::{self, forbid, require, within};
 use super::wire::{Answer, ApiError, Parameters};
 use crate::json::{entries, items};
@@ -42,9 +43,9 @@ impl Cluster {
         json!({
             "LoggingEnabled": logging.is_object(),
             "BucketName": logging["BucketName"],
-            "S3KeyPrefix": logging["S3KeyPrefix"],
+            "S3KeyPrefix": logging["S3KeyPrefix"].as_str().map(respelling::key_prefix),
             "LogDestinationType": logging["LogDestinationType"],
-            "LogExports": logging["LogExports"].as_array().map(|exports| json!({ "member": exports })),
+            "LogExports": { "member": respelling::reversed(&logging["LogExports"]) },
         })
     }
 
@@ -166,6 +167,8 @@ impl Cluster {
             return Err(ApiError::new("ResourceNotFoundFault", "The resource has no policy.")
                 .with_status(404));
         };
+        let policy = respelling::policy("", &serde_json::from_str(policy).unwrap_or_default());
+        let policy = policy.to_string();
         Ok(json!({ "ResourcePolicy": { "ResourceArn": self.namespace_arn(), "Policy": policy } }))
     }
 

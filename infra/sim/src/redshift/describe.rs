@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::cluster::{ACCOUNT, Cluster, REGION, merge};
-use super::sizes;
+use super::{respelling, sizes};
 use crate::json::{entries, items};
 
 const SHOWN_AS_STORED: [&str; 16] = [
@@ -32,6 +32,7 @@ impl Cluster {
         for part in [self.lifecycle(), self.network(), self.security(), self.upkeep()] {
             merge(&mut shown, &part);
         }
+        respelling::cluster(&mut shown);
         shown
     }
 

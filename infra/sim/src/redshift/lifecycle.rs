@@ -1,6 +1,6 @@
 //! Creating, restoring, snapshotting and deleting.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::Redshift;
@@ -54,11 +54,14 @@ const INHERITED: [&str; 10] = [
     "PreferredMaintenanceWindow",
     "Tags",
 ];
+/// How long a new cluster goes without an automated snapshot.
+const FIRST_BACKUP_AFTER: SignedDuration = SignedDuration::from_hours(1);
 
 pub(super) struct Snapshot {
     id: String,
     cluster_id: String,
     inherited: Value,
+    taken_at: Timestamp,
     ready_at: Timestamp,
     fails: bool,
 }
@@ -77,6 +80,9 @@ impl Snapshot {
             "SnapshotIdentifier": self.id,
             "ClusterIdentifier": self.cluster_id,
             "SnapshotType": "manual",
+            "SnapshotCreateTime": self.taken_at,
+            "NodeType": self.inherited["NodeType"],
+            "NumberOfNodes": self.inherited["NumberOfNodes"],
             "Status": self.status(now),
         })
     }
@@ -231,6 +237,7 @@ impl Redshift {
             id,
             cluster_id: cluster.id.clone(),
             inherited: Parameters(cluster.facts.clone()).pick(&INHERITED),
+            taken_at: context.now,
             ready_at: cluster.start(phases, changes, context),
             fails: context.mishap == Some(Mishap::FailsLater),
         };
@@ -242,7 +249,9 @@ impl Redshift {
     pub(super) fn describe_snapshots(&self, sent: &Parameters, now: Timestamp) -> Answer {
         let matches =
             |name: &str, id: &str| sent.text(name).is_none_or(|text| text.eq_ignore_ascii_case(id));
+        let since = sent.text("StartTime").and_then(|time| time.parse::<Timestamp>().ok());
         let found: Vec<Value> = (self.snapshots.iter())
+            .filter(|snapshot| Some(snapshot.taken_at) >= since)
             .filter(|snapshot| matches("SnapshotIdentifier", &snapshot.id))
             .filter(|snapshot| matches("ClusterIdentifier", &snapshot.cluster_id))
             .map(|snapshot| snapshot.description(now))
@@ -253,6 +262,21 @@ impl Redshift {
             );
         }
         Ok(json!({ "Snapshots": { "Snapshot": found } }))
+    }
+
+    pub(super) fn has_recent_backup(
+        &mut self,
+        sent: &Parameters,
+        now: Timestamp,
+    ) -> Result<bool, ApiError> {
+        let cluster = self.named(sent)?;
+        let (id, created_at) = (cluster.id.clone(), cluster.created_at);
+        let serves = |snapshot: &Snapshot| {
+            snapshot.cluster_id == id
+                && snapshot.taken_at >= created_at
+                && snapshot.status(now) == "available"
+        };
+        Ok(now >= created_at + FIRST_BACKUP_AFTER || self.snapshots.iter().any(serves))
     }
 
     fn snapshot(&self, id: &str) -> Option<&Snapshot> {

@@ -7,6 +7,7 @@ mod cluster;
 mod describe;
 mod lifecycle;
 mod modify;
+mod respelling;
 mod rules;
 mod secret;
 mod sizes;
@@ -135,7 +136,11 @@ impl Redshift {
             "EnableSnapshotCopy" => self.named(sent)?.enable_snapshot_copy(sent),
             "ModifySnapshotCopyRetentionPeriod" => self.named(sent)?.modify_snapshot_copy(sent),
             "DisableSnapshotCopy" => self.named(sent)?.disable_snapshot_copy(),
-            "PauseCluster" => self.named(sent)?.pause(context),
+            "PauseCluster" => {
+                let has_backup = self.has_recent_backup(sent, context.now)?;
+                self.named(sent)?.pause(has_backup, context)
+            }
+            "FailoverPrimaryCompute" => self.named(sent)?.fail_over(context),
             "ResumeCluster" => self.named(sent)?.resume(context),
             "RebootCluster" => self.named(sent)?.reboot(context),
             "RotateEncryptionKey" => self.named(sent)?.rotate_key(context),

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::cluster::{Cluster, Phase, merge};
+use super::cluster::{Cluster, Phase, REGION, merge};
 use super::rules::{self, forbid};
 use super::sizes;
 use super::wire::{Answer, ApiError, Parameters};
@@ -67,7 +67,9 @@ impl Cluster {
         }
         self.check_modification(sent, &asked)?;
         match SOLITARY.iter().find(|(family, _)| family.iter().any(|name| sent.has(name))) {
-            Some((family, phase)) => self.start_solitary(sent.pick(family), *phase, context),
+            Some((family, phase)) => {
+                self.start_solitary(with_implied_key(sent.pick(family)), *phase, context)
+            }
             None => self.change_settings(sent, context),
         }
         Ok(())
@@ -75,8 +77,8 @@ impl Cluster {
 
     fn check_modification(&self, sent: &Parameters, asked: &[&str]) -> Result<(), ApiError> {
         let mut after = self.facts.clone();
-        merge(&mut after, &sent.pick(asked));
-        let is_new = after != self.facts
+        merge(&mut after, &with_implied_key(sent.pick(asked)));
+        let is_new = asked.iter().chain(&["KmsKeyId"]).any(|name| after[name] != self.facts[name])
             || sent.has("MasterUserPassword")
             || (sent.has("MaintenanceTrackName")
                 && self.facts["PendingMaintenanceTrackName"].is_string());
@@ -104,11 +106,8 @@ impl Cluster {
     }
 
     fn start_solitary(&mut self, mut changes: Value, phase: Phase, context: &mut Context<'_>) {
-        for (switch, dependant) in [("PubliclyAccessible", "ElasticIp"), ("Encrypted", "KmsKeyId")]
-        {
-            if changes.get(switch) == Some(&Value::Bool(false)) {
-                changes[dependant] = Value::Null;
-            }
+        if changes["PubliclyAccessible"] == false {
+            changes["ElasticIp"] = Value::Null;
         }
         self.start(&[("available", 5), phase], changes, context);
     }
@@ -127,6 +126,11 @@ impl Cluster {
         if sent.has("MasterUserPassword") || sent.is_true("ManageMasterPassword") {
             changes["ManageMasterPassword"] = sent.is_true("ManageMasterPassword").into();
             changes["MasterUserPassword"] = sent.0["MasterUserPassword"].clone();
+        }
+        if sent.has("MasterUserPassword")
+            || sent.text("MasterPasswordSecretKmsKeyId") == Some("alias/aws/secretsmanager")
+        {
+            changes["MasterPasswordSecretKmsKeyId"] = Value::Null;
         }
         if sent.has("Port") {
             self.start(&[("available", 5), ("rebooting", 120)], changes, context);
@@ -151,6 +155,8 @@ impl Cluster {
             (None, _) => self.facts["NumberOfNodes"].as_i64().unwrap_or(1),
         };
         sizes::check(node_type, count, sent.text("ClusterType"))?;
+        let goes_back = sizes::has_managed_storage(&self.facts) && node_type.starts_with("dc");
+        forbid(goes_back, "RA3 and RG clusters can't be resized to a legacy node type.")?;
         let unchanged = self.facts["NodeType"] == node_type && self.facts["NumberOfNodes"] == count;
         forbid(unchanged, "No modifications were requested")?;
         if !classic && !sizes::elastic_counts(&self.facts, node_type).contains(&count) {
@@ -189,6 +195,7 @@ impl Cluster {
     ) -> Result<(), ApiError> {
         self.require_changeable()?;
         let (added, removed) = (items(&sent.0["AddIamRoles"]), items(&sent.0["RemoveIamRoles"]));
+        rules::check_roles(added.iter().chain(removed))?;
         let kept = items(&self.facts["IamRoles"])
             .iter()
             .filter(|role| !removed.contains(role) && !added.contains(role));
@@ -214,7 +221,7 @@ impl Cluster {
         self.pass_through("available", ("modifying", 600), changes, context)
     }
 
-    pub fn pause(&mut self, context: &mut Context<'_>) -> Result<(), ApiError> {
+    pub fn pause(&mut self, has_backup: bool, context: &mut Context<'_>) -> Result<(), ApiError> {
         if self.facts["AutomatedSnapshotRetentionPeriod"] == 0
             || self.facts["HsmConfigurationIdentifier"].is_string()
             || self.facts["MultiAZ"] == true
@@ -222,6 +229,13 @@ impl Cluster {
             return Err(ApiError::invalid_state(
                 "A cluster with an HSM, Multi-AZ or no automated snapshots can't be paused.",
             ));
+        }
+        self.require_status("available")?;
+        if !has_backup {
+            return Err(ApiError::invalid_state(format!(
+                "You can't pause cluster {} because no recently available backup was found.",
+                self.id
+            )));
         }
         self.pass_through(
             "available",
@@ -249,6 +263,15 @@ impl Cluster {
         )
     }
 
+    pub fn fail_over(&mut self, context: &mut Context<'_>) -> Result<(), ApiError> {
+        if self.facts["MultiAZ"] != true {
+            return Err(ApiError::new("UnsupportedOperation", "The cluster is not Multi-AZ."));
+        }
+        let letter = if self.text("AvailabilityZone").ends_with('b') { 'a' } else { 'b' };
+        let changes = json!({ "AvailabilityZone": format!("{REGION}{letter}") });
+        self.pass_through("available", ("modifying", 180), changes, context)
+    }
+
     pub fn rotate_key(&mut self, context: &mut Context<'_>) -> Result<(), ApiError> {
         if self.facts["Encrypted"] != true {
             return Err(ApiError::new("UnsupportedOperation", "The cluster is not encrypted."));
@@ -267,4 +290,12 @@ impl Cluster {
         self.start(&[phase], changes, context);
         Ok(())
     }
+}
+
+/// Asking for encryption without naming a key means the default one.
+fn with_implied_key(mut changes: Value) -> Value {
+    if changes["Encrypted"].is_boolean() && changes["KmsKeyId"].is_null() {
+        changes["KmsKeyId"] = Value::Null;
+    }
+    changes
 }

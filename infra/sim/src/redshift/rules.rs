@@ -36,6 +36,7 @@ pub(super) fn check_settings(sent: &Parameters, facts: &Value) -> Result<(), Api
     check_password(sent, facts)?;
     check_network(sent, facts)?;
     check_tags(&facts["Tags"])?;
+    check_roles(items(&sent.0["IamRoles"]))?;
     check_default_role(facts)?;
     let fewest_days = i64::from(has_managed_storage(facts));
     require(
@@ -69,6 +70,13 @@ pub(super) fn check_tags(tags: &Value) -> Result<(), ApiError> {
         return Err(ApiError::new("InvalidTagFault", "A tag is not valid."));
     }
     Ok(())
+}
+
+pub(super) fn check_roles<'a>(named: impl IntoIterator<Item = &'a Value>) -> Result<(), ApiError> {
+    named.into_iter().filter_map(Value::as_str).try_for_each(|role| {
+        require(role.starts_with("arn:") && role.contains(":role/"), "A role's ARN is not valid.")?;
+        require(!role.contains("/aws-service-role/"), "A service-linked role can't be named.")
+    })
 }
 
 pub(super) fn check_default_role(facts: &Value) -> Result<(), ApiError> {

@@ -56,7 +56,7 @@ pub(super) fn check(name: &str, count: i64, cluster_type: Option<&str>) -> Resul
 }
 
 /// The numbers of `target` nodes within reach. The range is set by the size at which the cluster
-/// was created or last had a classic resize, and a single node has none.
+/// was created or last had a classic resize, and a single node with local storage has none.
 pub(super) fn elastic_counts(facts: &Value, target: &str) -> Vec<i64> {
     let original = facts["OriginalNumberOfNodes"].as_i64().unwrap_or(1);
     let NodeType { most, shrinks, grows, .. } = node_type(target);
@@ -64,7 +64,10 @@ pub(super) fn elastic_counts(facts: &Value, target: &str) -> Vec<i64> {
         let is_current = facts["NodeType"] == target && facts["NumberOfNodes"] == *count;
         let is_whole_step = [*count * 2, *count].contains(&original) || *count == original * 2;
         let in_range = count * shrinks >= original && *count <= original * grows;
-        original > 1 && in_range && !is_current && (target != "dc2.large" || is_whole_step)
+        (original > 1 || has_managed_storage(facts))
+            && in_range
+            && !is_current
+            && (target != "dc2.large" || is_whole_step)
     };
     (2..=most).filter(reachable).collect()
 }

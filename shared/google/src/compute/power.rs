@@ -29,7 +29,7 @@ pub(super) async fn act(
         Action::Resume if is_suspended(live) => send!(to, to.instances.resume().set_instance(name)),
         Action::Resume => start(to, spec, live).await,
         Action::Reboot => send!(to, to.instances.reset().set_instance(name)),
-        Action::Snapshot | Action::RotateKey => {
+        Action::Snapshot | Action::RotateKey | Action::Failover => {
             Err(CloudError::rejected(format!("an instance has no {action:?} action")))
         }
     }

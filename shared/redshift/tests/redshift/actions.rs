@@ -9,6 +9,7 @@ use crate::support::*;
 async fn each_action_makes_one_call_and_waits_for_it_even_if_the_reply_is_lost() {
     for reply_is_lost in [false, true] {
         let mut fixture = running(json!({})).await;
+        wait(&mut fixture, 2).await;
         for (action, call, status) in [
             (Action::Pause, "PauseCluster", "paused"),
             (Action::Resume, "ResumeCluster", "available"),
@@ -53,6 +54,7 @@ async fn actions_that_the_cluster_cannot_take_fail_without_a_call() {
     let hsm = json!({ "HsmClientCertificateIdentifier": "client", "HsmConfigurationIdentifier": "vault" });
     for (mut fixture, action, words) in [
         (running(json!({ "MultiAZ": true })).await, Action::Pause, "MultiAZ"),
+        (running(json!({})).await, Action::Failover, "only a MultiAZ"),
         (running(hsm).await, Action::Pause, "HSM"),
         (without_backups, Action::Pause, "AutomatedSnapshotRetentionPeriod"),
         (paused(json!({})).await, Action::Reboot, "send Resume first"),

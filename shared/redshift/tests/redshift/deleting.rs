@@ -19,15 +19,20 @@ async fn each_life_of_a_name_leaves_a_final_snapshot_of_its_own() {
 }
 
 #[tokio::test]
-async fn a_snapshot_name_alone_is_honoured_and_never_reused() {
-    let named = json!({ "FinalSnapshotIdentifier": "farewell" });
-    let mut fixture = running(named.clone()).await;
-    succeeded(fixture.delete().await);
-    assert_eq!(final_snapshot(&fixture).unwrap(), "farewell");
+async fn a_snapshot_name_alone_is_honoured_and_gets_a_suffix_once_it_is_taken() {
+    for name in ["Farewell".to_owned(), "a-".repeat(127) + "z"] {
+        let named = json!({ "FinalSnapshotIdentifier": name });
+        let mut fixture = running(named.clone()).await;
+        succeeded(fixture.delete().await);
+        assert_eq!(final_snapshot(&fixture).unwrap(), name);
 
-    succeeded(fixture.create(warehouse(named)).await);
-    failed_with(fixture.delete().await, "change FinalSnapshotIdentifier");
-    assert_eq!(fact(&fixture, "ClusterStatus"), "available");
+        succeeded(fixture.create(warehouse(named)).await);
+        fixture.changes();
+        succeeded(fixture.delete().await);
+        assert_eq!(fixture.change_names(), ["DeleteCluster"]);
+        let second = final_snapshot(&fixture).unwrap();
+        assert!(second != name && second.starts_with(&name[..8]), "{second}");
+    }
 }
 
 #[tokio::test]

@@ -1,11 +1,15 @@
 //! The kind on the real engine and SDK, against the simulator.
 
 mod actions;
+mod broken;
 mod creating;
 mod deleting;
 mod drift;
+mod keys;
+mod prerequisites;
 mod properties;
 mod resizing;
+mod respelling;
 mod restoring;
 mod rotation;
 mod simulator;

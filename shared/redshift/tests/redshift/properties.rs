@@ -102,6 +102,25 @@ fn what_redshift_would_refuse_is_refused_naming_the_property() {
         (json!({ "Tags": { "longhaul-owner": "me" } }), "Tags.longhaul-owner"),
         (json!({ "Tags": { "aws:team": "data" } }), "Tags.aws:team"),
         (json!({ "Tags": { "team": "data\r" } }), "Tags.team"),
+        (json!({ "IamRoles": ["loader"] }), "IamRoles"),
+        (json!({ "IamRoles": ["arn:aws:iam::123456789012:instance-profile/a"] }), "IamRoles"),
+        (json!({ "VpcSecurityGroupIds": ["warehouse"] }), "VpcSecurityGroupIds"),
+        (json!({ "ElasticIp": "eipalloc-1", "PubliclyAccessible": true }), "ElasticIp"),
+        (json!({ "KmsKeyId": "arn:aws:iam::123456789012:role/a" }), "KmsKeyId"),
+        (json!({ "SnapshotArn": "nightly" }), "SnapshotArn"),
+        (json!({ "SnapshotIdentifier": "nightly", "OwnerAccount": "me" }), "OwnerAccount"),
+        (json!({ "NodeType": "ra3.4xlarge", "NumberOfNodes": null }), "NumberOfNodes"),
+        (json!({ "NodeType": "dc2.large", "MultiAZ": true }), "MultiAZ"),
+        (json!({ "MasterUsername": "a{{resolve:secretsmanager:login}}" }), "MasterUsername"),
+        (json!({ "MasterUsername": "{{resolve:ssm:login}}" }), "MasterUsername"),
+        (
+            json!({ "LoggingProperties": { "BucketName": "arn:aws:s3:::audit" } }),
+            "LoggingProperties.BucketName",
+        ),
+        (
+            json!({ "LoggingProperties": { "BucketName": "audit", "LogExports": ["querylog"] } }),
+            "LoggingProperties.LogExports",
+        ),
         (json!({ "Tags": fifty_tags }), "Tags"),
     ] {
         let found = problems(&kind, patch.clone());
@@ -120,7 +139,7 @@ fn outputs_are_not_inputs_and_commands_name_their_action() {
         ("cluster_public_key", "is an output"),
         ("cluster_revision_number", "is an output"),
         ("DeferMaintenanceIdentifier", "is an output"),
-        ("ResourceAction", "Action Pause or Resume"),
+        ("ResourceAction", "Action Pause, Resume or Failover"),
         ("RotateEncryptionKey", "Action RotateKey"),
     ] {
         let found = problems(&kind, json!({ property: "true" }));

@@ -8,7 +8,11 @@ fn resizes(fixture: &Fixture) -> Vec<Value> {
     let size = |request: &Value| {
         json!([request["NodeType"], request["NumberOfNodes"], request["Classic"]])
     };
-    requests(fixture).iter().map(size).collect()
+    requests(fixture)
+        .iter()
+        .filter(|request| request["Action"] == "ResizeCluster")
+        .map(size)
+        .collect()
 }
 
 #[tokio::test]
@@ -28,7 +32,7 @@ async fn a_resize_is_elastic_where_it_can_be_even_with_consent_to_a_classic_one(
 
 #[tokio::test]
 async fn a_classic_resize_needs_consent() {
-    for (from, to) in [(1, 2), (2, 1), (2, 12)] {
+    for (from, to) in [(1, 4), (2, 1), (2, 12)] {
         let mut fixture = running(json!({ "NumberOfNodes": from })).await;
         failed_with(fixture.patch(json!({ "NumberOfNodes": to })).await, "set Classic to true");
         assert_eq!(fixture.change_names(), NO_CALLS);
@@ -77,7 +81,7 @@ async fn a_rollback_without_consent_to_a_classic_resize_keeps_the_size_as_drift(
     succeeded(fixture.patch(json!({ "NumberOfNodes": 12, "Classic": true })).await);
     // Another resource of the stack fails, and CloudFormation sends the old properties.
     succeeded(fixture.update(warehouse(json!({}))).await);
-    assert_eq!(fixture.change_names(), ["ResizeCluster"]);
+    assert_eq!(resizes(&fixture).len(), 1);
     let drift = fixture.drift().await;
     assert_eq!(drift.iter().map(|one| one.path.to_string()).collect::<Vec<_>>(), ["NumberOfNodes"]);
 }

@@ -36,11 +36,19 @@ async fn a_rotation_that_is_on_schedule_is_left_alone() {
 
 #[tokio::test]
 async fn a_resume_of_a_running_cluster_restarts_rotation_even_if_the_reply_is_lost() {
-    let mut fixture = running(json!({})).await;
-    set_fact(&fixture, "/RotationEnabled", false);
+    let mut fixture = paused(json!({})).await;
+    wait(&mut fixture, MONTH_IN_HOURS + 48).await;
+    set_fact(&fixture, "/ClusterStatus", "available");
     fixture.simulator.inject(Fault::once(Mishap::LostReply, "RotateSecret"));
     assert_eq!(calls_of_a_resume(&mut fixture).await, ["RotateSecret"]);
-    assert_eq!(fact(&fixture, "RotationEnabled"), true);
+}
+
+#[tokio::test]
+async fn a_rotation_that_someone_turned_off_stays_off() {
+    let mut fixture = paused(json!({})).await;
+    set_fact(&fixture, "/RotationEnabled", false);
+    wait(&mut fixture, MONTH_IN_HOURS + 48).await;
+    assert_eq!(calls_of_a_resume(&mut fixture).await, ["ResumeCluster"]);
 }
 
 #[tokio::test]
@@ -53,7 +61,7 @@ async fn a_password_that_redshift_does_not_manage_is_not_looked_at() {
 #[tokio::test]
 async fn a_rotation_that_cannot_be_restarted_fails_the_resume() {
     let mut fixture = paused(json!({})).await;
-    set_fact(&fixture, "/RotationEnabled", false);
+    wait(&mut fixture, MONTH_IN_HOURS + 48).await;
     set_fact(&fixture, "/RotationInProgress", true);
     let outcome = fixture.act(Action::Resume).await;
     assert_eq!(outcome.detail_type, DetailType::OperationFailed);
