@@ -3,9 +3,9 @@ Description: A two-node Redshift warehouse, managed by Longhaul.
 
 Parameters:
   SubnetGroup:
-    Description: The Redshift subnet group that places the cluster in your VPC.
+    Description: The Redshift subnet group that places the cluster in your VPC. Empty for the default VPC.
     Type: String
-    Default: default
+    Default: ""
 
 Resources:
   Warehouse:

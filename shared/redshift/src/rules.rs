@@ -25,6 +25,16 @@ pub(crate) fn validate(spec: &Spec) -> Vec<Problem> {
     let topics = [size, login, network, security, upkeep, snapshots, references];
     let mut problems = broken(topics.iter().flat_map(|topic| topic(spec)));
     problems.extend(broken(spec.logging_properties.iter().flat_map(logging)));
+    problems.extend(misfits(
+        ("IamRoles", &spec.iam_roles),
+        |role| is_arn(role, "iam", "role/"),
+        "must be a role's ARN, not its name (use Fn::GetAtt ROLE.Arn)",
+    ));
+    problems.extend(misfits(
+        ("VpcSecurityGroupIds", &spec.vpc_security_group_ids),
+        |id| id.starts_with("sg-"),
+        "must be an id that starts with sg-, not a name (use Fn::GetAtt GROUP.GroupId)",
+    ));
     for (key, value) in spec.tags.iter().flatten() {
         problems.extend(
             tag_fault(key, value).map(|fault| Problem::new(Path::from("Tags").join(key), fault)),
@@ -254,13 +264,7 @@ fn snapshots(spec: &Spec) -> Vec<Rule> {
 
 /// A name where Redshift wants an ARN, or the like: what comes of mixing up `Ref` and `Fn::GetAtt`.
 fn references(spec: &Spec) -> Vec<Rule> {
-    fn all<'a>(texts: impl IntoIterator<Item = &'a String>, fits: impl Fn(&str) -> bool) -> bool {
-        texts.into_iter().all(|text| fits(text))
-    }
-    let is_arn = |text: &str, service: &str, resource: &str| {
-        matches!(text.splitn(6, ':').collect::<Vec<_>>()[..],
-            ["arn", _, of, _, _, name] if of == service && name.starts_with(resource))
-    };
+    let all = |text: &Option<String>, fits: fn(&str) -> bool| text.as_deref().is_none_or(fits);
     let name = |text: &Option<String>, property| {
         (!all(text, |text| !text.starts_with("arn:")), property, "must be a name, not an ARN")
     };
@@ -270,16 +274,6 @@ fn references(spec: &Spec) -> Vec<Rule> {
     };
     let bucket = spec.logging_properties.as_ref().and_then(|logging| logging.bucket_name.clone());
     vec![
-        (
-            !all(spec.iam_roles.iter().flatten(), |role| is_arn(role, "iam", "role/")),
-            "IamRoles",
-            "must be ARNs of roles, not their names (use Fn::GetAtt ROLE.Arn)",
-        ),
-        (
-            !all(spec.vpc_security_group_ids.iter().flatten(), |id| id.starts_with("sg-")),
-            "VpcSecurityGroupIds",
-            "must be ids that start with sg-, not names (use Fn::GetAtt GROUP.GroupId)",
-        ),
         (
             !all(&spec.elastic_ip, |address| address.parse::<Ipv4Addr>().is_ok()),
             "ElasticIp",
@@ -327,6 +321,20 @@ fn logging(logging: &Logging) -> [Rule; 4] {
             "must be among connectionlog, userlog and useractivitylog",
         ),
     ]
+}
+
+fn misfits(
+    (property, list): (&str, &Option<Vec<String>>),
+    fits: fn(&str) -> bool,
+    message: &str,
+) -> Vec<Problem> {
+    let misfits = list.iter().flatten().enumerate().filter(|(_, item)| !fits(item));
+    misfits.map(|(index, _)| Problem::new(Path::from(property).join(index), message)).collect()
+}
+
+fn is_arn(text: &str, service: &str, resource: &str) -> bool {
+    matches!(text.splitn(6, ':').collect::<Vec<_>>()[..],
+        ["arn", _, of, _, _, name] if of == service && name.starts_with(resource))
 }
 
 fn tag_fault(key: &str, value: &str) -> Option<&'static str> {

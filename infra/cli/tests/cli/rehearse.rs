@@ -73,7 +73,8 @@ fn a_clean_up_that_was_given_up_fails_the_rehearsal_until_a_retry_succeeds() {
     rehearse(&[&events], &refusal).exits(1).complains("north is left running");
 
     let pause = r#"{"detail-type": "Longhaul Action", "detail": {"PhysicalResourceId": "south", "Action": "Pause"}}"#;
-    rehearse(&[&events, pause], &[refusal, ["--fault", "takes=2h:PauseCluster"]].concat()).exits(0);
+    rehearse(&[&events, pause], &[refusal, ["--fault", "takes=2h:CreateClusterSnapshot"]].concat())
+        .exits(0);
 }
 
 #[test]

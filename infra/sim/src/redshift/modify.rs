@@ -127,7 +127,7 @@ impl Cluster {
             changes["ManageMasterPassword"] = sent.is_true("ManageMasterPassword").into();
             changes["MasterUserPassword"] = sent.0["MasterUserPassword"].clone();
         }
-        if sent.has("MasterUserPassword")
+        if sent.0["ManageMasterPassword"] == false
             || sent.text("MasterPasswordSecretKmsKeyId") == Some("alias/aws/secretsmanager")
         {
             changes["MasterPasswordSecretKmsKeyId"] = Value::Null;
