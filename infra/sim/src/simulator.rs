@@ -13,7 +13,6 @@ const STALEST_READ: Duration = Duration::from_secs(20);
 /// All the simulated clouds. Clones share them.
 #[derive(Clone)]
 pub struct Simulator {
-    clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
     state: Arc<Mutex<State>>,
 }
 
@@ -36,7 +35,10 @@ pub struct Call {
     pub status: u16,
 }
 
+type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
+
 struct State {
+    clock: Clock,
     services: Vec<Box<dyn Service>>,
     pace: Pace,
     random: fastrand::Rng,
@@ -51,12 +53,27 @@ impl Pace {
 
 impl Simulator {
     pub fn new(clock: impl Fn() -> Timestamp + Send + Sync + 'static, pace: Pace) -> Self {
-        Self { clock: Arc::new(clock), state: Arc::new(Mutex::new(State::new(pace, 0))) }
+        Self { state: Arc::new(Mutex::new(State::new(Arc::new(clock), pace, 0))) }
     }
 
     /// Empties every cloud and reseeds it, keeping connections open.
     pub fn reset(&self, pace: Pace, seed: u64) {
-        *self.state() = State::new(pace, seed);
+        let mut state = self.state();
+        *state = State::new(state.clock.clone(), pace, seed);
+    }
+
+    /// Runs work that sets the scene. Its calls go by `clock`, take no time, meet no fault, and are
+    /// not among [`take_calls`](Self::take_calls).
+    pub async fn off_the_record<T>(
+        &self,
+        clock: impl Fn() -> Timestamp + Send + Sync + 'static,
+        work: impl Future<Output = T>,
+    ) -> T {
+        let mut aside = State::new(Arc::new(clock), Pace { scale: 0.0, spread: 0.0 }, 0);
+        self.state().swap_all_but_clouds(&mut aside);
+        let result = work.await;
+        self.state().swap_all_but_clouds(&mut aside);
+        result
     }
 
     pub fn inject(&self, fault: Fault) {
@@ -77,7 +94,7 @@ impl Simulator {
     }
 
     pub fn holdings(&self) -> Vec<Holding> {
-        let now = (self.clock)();
+        let now = self.now();
         self.state().services.iter_mut().flat_map(|service| service.holdings(now)).collect()
     }
 
@@ -90,13 +107,13 @@ impl Simulator {
 
     /// False if there is no such resource.
     pub fn tamper(&self, id: &str, tampering: &Tampering) -> bool {
-        let now = (self.clock)();
+        let now = self.now();
         self.state().services.iter_mut().any(|service| service.tamper(id, tampering, now))
     }
 
     /// Answers one request, for a server other than [`Server`](crate::Server).
     pub fn handle(&self, request: &Request) -> Response {
-        let now = (self.clock)();
+        let now = self.now();
         let mut state = self.state();
         let routed = state
             .services
@@ -122,14 +139,19 @@ impl Simulator {
         response
     }
 
+    fn now(&self) -> Timestamp {
+        (self.state().clock)()
+    }
+
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl State {
-    fn new(pace: Pace, seed: u64) -> Self {
+    fn new(clock: Clock, pace: Pace, seed: u64) -> Self {
         Self {
+            clock,
             services: crate::services(),
             pace,
             random: fastrand::Rng::with_seed(seed),
@@ -137,6 +159,12 @@ impl State {
             calls: Vec::new(),
             last_reads: HashMap::new(),
         }
+    }
+
+    fn swap_all_but_clouds(&mut self, other: &mut Self) {
+        std::mem::swap(self, other);
+        std::mem::swap(&mut self.services, &mut other.services);
+        std::mem::swap(&mut self.random, &mut other.random);
     }
 
     fn answer(

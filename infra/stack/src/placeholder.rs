@@ -48,7 +48,7 @@ pub(crate) fn attribute(
         "VpcId" => reference(environment, "AWS::EC2::VPC", name),
         "DefaultSecurityGroup" => reference(environment, "AWS::EC2::SecurityGroup", name),
         "AvailabilityZone" => format!("{}a", environment.region),
-        "CidrBlock" => "10.0.0.0/16".into(),
+        "CidrBlock" => format!("10.{}.0.0/16", crc32fast::hash(name.as_bytes()) % 256),
         _ => word(&format!("{name}.{attribute}")),
     }
 }

@@ -35,6 +35,11 @@ pub(crate) fn validate(spec: &Spec) -> Vec<Problem> {
         |id| id.starts_with("sg-"),
         "must be an id that starts with sg-, not a name (use Fn::GetAtt GROUP.GroupId)",
     ));
+    let roles = spec.iam_roles.as_deref().unwrap_or_default();
+    if spec.default_iam_role_arn.as_ref().is_some_and(|role| !roles.contains(role)) {
+        let problem = Problem::new("DefaultIamRoleArn", "must be one of IamRoles");
+        problems.push(problem.resting_on(["IamRoles"]));
+    }
     for (key, value) in spec.tags.iter().flatten() {
         problems.extend(
             tag_fault(key, value).map(|fault| Problem::new(Path::from("Tags").join(key), fault)),
@@ -177,7 +182,6 @@ fn security(spec: &Spec) -> Vec<Rule> {
             "must be a key's id or ARN, not an alias",
         )
     };
-    let roles = spec.iam_roles.as_deref().unwrap_or_default();
     vec![
         key(&spec.kms_key_id, "KmsKeyId"),
         key(&spec.master_password_secret_kms_key_id, "MasterPasswordSecretKmsKeyId"),
@@ -185,11 +189,6 @@ fn security(spec: &Spec) -> Vec<Rule> {
             spec.kms_key_id.is_some() && spec.encrypted == Some(false),
             "KmsKeyId",
             "needs Encrypted to be true",
-        ),
-        (
-            spec.default_iam_role_arn.as_ref().is_some_and(|role| !roles.contains(role)),
-            "DefaultIamRoleArn",
-            "must be one of IamRoles",
         ),
         (
             spec.namespace_resource_policy.as_ref().is_some_and(|policy| !policy.is_object()),

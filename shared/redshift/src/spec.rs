@@ -33,6 +33,7 @@ pub struct Spec {
     // Required by the schema alone, so that its absence does not hide the other problems.
     #[serde(default)]
     #[schemars(!default)]
+    #[schemars(extend("x-placeholder" = "ra3.NAME"))]
     pub node_type: String,
     /// Whether there is one node or several. Follows from `NumberOfNodes` if unset.
     pub cluster_type: Option<ClusterType>,
@@ -96,8 +97,10 @@ pub struct Spec {
     pub hsm_configuration_identifier: Option<String>,
     /// The ARNs of the roles with which the cluster reaches other services.
     #[schemars(length(max = 50))]
+    #[schemars(extend("x-placeholder" = "arn:aws:iam::123456789012:role/NAME"))]
     pub iam_roles: Option<Vec<String>>,
     /// The role, one of `IamRoles`, that SQL commands mean by `IAM_ROLE default`.
+    #[schemars(extend("x-placeholder" = "arn:aws:iam::123456789012:role/NAME"))]
     pub default_iam_role_arn: Option<String>,
     /// The policy document on the cluster's namespace, as an object or JSON text.
     pub namespace_resource_policy: Option<Value>,
@@ -108,19 +111,24 @@ pub struct Spec {
     #[schemars(length(max = 255))]
     pub cluster_parameter_group_name: Option<String>,
     /// The engine's version, which has only ever been `1.0`.
+    #[schemars(extend("x-placeholder" = "1.0"))]
     pub cluster_version: Option<String>,
     /// Whether maintenance may upgrade the major version. Defaults to true.
     pub allow_version_upgrade: Option<bool>,
     /// The weekly time for maintenance, in UTC, such as `sun:05:00-sun:05:30`.
     #[schemars(regex(pattern = WINDOW), extend("x-rule" = "look like sun:05:00-sun:05:30"))]
+    #[schemars(extend("x-placeholder" = ["sat:05:00-sat:05:30", "sun:05:00-sun:05:30"]))]
     pub preferred_maintenance_window: Option<String>,
     /// The release track, such as `current` (the default) or `trailing`. A new one starts at the next maintenance window.
+    #[schemars(extend("x-placeholder" = ["current", "trailing"]))]
     pub maintenance_track_name: Option<String>,
     /// Whether maintenance is put off. Defaults to true if a time or duration is given.
     pub defer_maintenance: Option<bool>,
     /// When the deferral starts, such as `2027-11-20T00:00:00Z`. Defaults to when it is applied.
+    #[schemars(extend("x-placeholder" = "2030-01-01T00:00:00Z"))]
     pub defer_maintenance_start_time: Option<String>,
     /// When the deferral ends. Give this or `DeferMaintenanceDuration`.
+    #[schemars(extend("x-placeholder" = "2030-01-15T00:00:00Z"))]
     pub defer_maintenance_end_time: Option<String>,
     /// How many days the deferral lasts.
     #[schemars(range(min = 1, max = 60))]

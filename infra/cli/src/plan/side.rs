@@ -9,18 +9,18 @@ use serde_json::Value;
 
 use crate::mask::{MASKED, Mask};
 use crate::output;
-use crate::source::{Fitted, fit};
+use crate::source::{Filled, fill_placeholders};
 
 pub const UNKNOWN: &str = "(known at deployment)";
 
 pub struct Side<'a> {
-    pub fitted: Fitted<'a>,
+    pub fitted: Filled<'a>,
     pub given: Given,
 }
 
 impl<'a> Side<'a> {
     pub fn of(kind: &'a Kind, properties: &'a Node) -> Self {
-        let fitted = fit(kind, properties);
+        let fitted = fill_placeholders(kind, properties);
         Self { given: fitted.given(kind), fitted }
     }
 

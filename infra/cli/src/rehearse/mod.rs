@@ -1,5 +1,6 @@
 //! The real engine and cloud clients, run on virtual time against a simulator.
 
+mod adoption;
 mod render;
 mod stage;
 mod timeline;

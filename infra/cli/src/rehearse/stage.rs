@@ -12,9 +12,10 @@ use longhaul_stack::{Node, Provider, Reply, StackEvent};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::adoption::Adoptions;
 use super::timeline::{Timeline, What};
 use crate::mask::Mask;
-use crate::source::{Event, PLACEHOLDER_PASSWORD, fit};
+use crate::source::{Event, PLACEHOLDER_PASSWORD, fill_placeholders};
 
 /// The embedded responder keeps what is sent here, and connects to nothing.
 const RESPONSE_URL: &str = "http://127.0.0.1/responses/";
@@ -27,6 +28,7 @@ pub struct Stage {
     world: World,
     kinds: Kinds,
     simulator: Option<Simulator>,
+    adoptions: Adoptions,
     started_at: Timestamp,
     replies: VecDeque<Reply>,
     /// By physical id: the work on it that Longhaul last gave up.
@@ -46,6 +48,7 @@ impl Stage {
         world.secrets.stand_in(PLACEHOLDER_PASSWORD);
         Self {
             timeline: Timeline::default(),
+            adoptions: Adoptions::default(),
             started_at: world.now(),
             replies: VecDeque::new(),
             abandoned: BTreeMap::new(),
@@ -103,6 +106,11 @@ impl Stage {
 
     async fn intake(&mut self, payload: Value) {
         self.requests += 1;
+        if let Some(simulator) = &self.simulator {
+            let now = self.now();
+            let prepared = self.adoptions.prepare(&payload, &self.kinds, simulator, now).await;
+            self.record(prepared.err());
+        }
         let result = self.world.engine.intake(payload).await;
         self.record(result.err().map(|error| error.to_string()));
     }
@@ -153,7 +161,7 @@ impl Provider for Stage {
     fn properties(&mut self, resource_type: &str, evaluated: &Node) -> Map<String, Value> {
         self.mask.add_no_echo(evaluated);
         match self.kinds.get(resource_type) {
-            Some(kind) => fit(kind, evaluated).properties,
+            Some(kind) => fill_placeholders(kind, evaluated).properties,
             None => evaluated.to_json_map(),
         }
     }

@@ -7,7 +7,7 @@ use longhaul_protocol::properties::{SecretReference, Shape};
 use longhaul_stack::{Flaw, Node, Template, placeholder};
 
 use super::events::{BusEvent, Event, field, scheduled};
-use super::fitting::{Fitted, fit};
+use super::placeholders::{Filled, fill_placeholders};
 use super::{MAX_ERRORS, Purpose};
 use crate::SERVICE_TOKEN_EXPORT;
 use crate::mask::Mask;
@@ -145,9 +145,9 @@ impl<'a> Checker<'a> {
         if self.problems.len() > MAX_ERRORS {
             return;
         }
-        let fitted = fit(kind, properties);
-        let literals = (sender == Sender::Bus).then(|| fitted.given(kind).problems_as_event());
-        let Fitted { places, mut problems, problems_if_new, .. } = fitted;
+        let filled = fill_placeholders(kind, properties);
+        let literals = (sender == Sender::Bus).then(|| filled.given(kind).problems_as_event());
+        let Filled { places, mut problems, problems_if_new, .. } = filled;
         problems.extend(literals.into_iter().flatten());
         if self.purpose == Purpose::Validate {
             problems.extend(problems_if_new);

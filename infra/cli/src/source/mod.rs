@@ -1,21 +1,23 @@
 //! Templates and event files, read and checked offline.
 
+mod candidates;
 mod check;
 mod diagnostic;
 mod events;
-mod fitting;
+mod placeholders;
 mod places;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+pub use candidates::PLACEHOLDER_PASSWORD;
 use check::Checker;
 pub use diagnostic::Diagnostic;
 pub use events::Event;
-pub use fitting::{Fitted, PLACEHOLDER_PASSWORD, fit};
 use longhaul_engine::Kinds;
 use longhaul_stack::limits::MAX_FILE_MIB;
 use longhaul_stack::{Environment, Flaw, Inputs, Node, Position, Template};
+pub use placeholders::{Filled, fill_placeholders};
 
 use crate::failure::{Failure, Outcome};
 use crate::input::decode;

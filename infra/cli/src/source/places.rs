@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use longhaul_protocol::properties::{Block, Path, Shape, same_name};
+use longhaul_protocol::properties::{Block, Path, Shape, holds_dynamic_reference, same_name};
 use longhaul_stack::Node;
 
 pub struct Place<'a> {
@@ -13,6 +13,8 @@ pub struct Place<'a> {
     pub node: &'a Node,
     /// `None` for a name that the reader refuses.
     pub shape: Option<&'a Shape>,
+    /// The forms of a placeholder that its property asks for.
+    pub placeholders: &'a [String],
     /// It, or something around it, is known only at deployment.
     pub unknown: bool,
 }
@@ -23,8 +25,14 @@ pub struct Places<'a>(pub Vec<Place<'a>>);
 impl<'a> Places<'a> {
     pub fn of(root: &'a Block, properties: &'a Node) -> Self {
         let (path, written) = (Path::default(), Path::default());
-        let whole =
-            Place { path, written, node: properties, shape: None, unknown: properties.unknown };
+        let whole = Place {
+            path,
+            written,
+            node: properties,
+            shape: None,
+            placeholders: &[],
+            unknown: properties.unknown,
+        };
         let mut places = Self(Vec::new());
         let children = whole.fields(root, properties, &whole.written);
         places.0.push(whole);
@@ -37,11 +45,6 @@ impl<'a> Places<'a> {
         self.0.iter().filter(|place| path.is_within(&place.path)).max_by_key(|place| &place.path)
     }
 
-    /// Whether this path ends in a name that the reader refuses, whatever its value.
-    pub fn is_misnamed(&self, path: &Path) -> bool {
-        self.0.iter().skip(1).any(|place| place.shape.is_none() && place.path == *path)
-    }
-
     /// Whether any part of the value at this path is known only at deployment.
     pub fn holds_unknown(&self, path: &Path) -> bool {
         self.unknown().any(|place| place.path.overlaps(path))
@@ -49,6 +52,10 @@ impl<'a> Places<'a> {
 
     pub fn unknown(&self) -> impl Iterator<Item = &Place<'a>> {
         self.0.iter().filter(|place| place.unknown)
+    }
+
+    pub fn replaceable(&self) -> impl Iterator<Item = &Place<'a>> {
+        self.0.iter().filter(|place| place.is_replaceable())
     }
 
     fn add(&mut self, place: Place<'a>) {
@@ -59,6 +66,12 @@ impl<'a> Places<'a> {
 }
 
 impl<'a> Place<'a> {
+    /// Whether any value could turn up here. A dynamic reference stays one, whatever is put into it.
+    pub fn is_replaceable(&self) -> bool {
+        let is_one_value = self.node.text().is_some() || matches!(self.shape, Some(Shape::Any));
+        self.unknown && !(is_one_value && holds_dynamic_reference(&self.node.to_json()))
+    }
+
     fn children(&self) -> Vec<Self> {
         let node = self.node;
         match (self.shape, node.list()) {
@@ -99,12 +112,11 @@ impl<'a> Place<'a> {
                 let property =
                     block.property(spelling).filter(|property| seen.insert(&property.name));
                 let name = property.map_or(spelling, |property| &property.name);
-                self.child(
-                    name,
-                    written.join(spelling),
-                    node,
-                    property.map(|property| &property.shape),
-                )
+                let shape = property.map(|property| &property.shape);
+                Self {
+                    placeholders: property.map_or(&[], |property| &property.placeholders),
+                    ..self.child(name, written.join(spelling), node, shape)
+                }
             })
             .collect()
     }
@@ -117,6 +129,6 @@ impl<'a> Place<'a> {
         shape: Option<&'a Shape>,
     ) -> Self {
         let unknown = shape.is_some() && (self.unknown || node.unknown);
-        Self { path: self.path.join(segment), written, node, shape, unknown }
+        Self { path: self.path.join(segment), written, node, shape, unknown, ..*self }
     }
 }

@@ -1,7 +1,9 @@
 #![cfg(test)]
 
+mod adoption;
 mod generated;
 mod init;
+mod placeholders;
 mod plan;
 mod rehearse;
 mod saved;

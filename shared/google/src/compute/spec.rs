@@ -145,10 +145,13 @@ pub struct Attachment {
     /// Your own 256-bit key for the disk, in base64. It is needed again at every start.
     pub disk_encryption_key_raw: Option<Secret>,
     /// Your own key, wrapped with Google's RSA certificate. It is needed again at every start.
+    #[schemars(extend("x-placeholder" = format!("{}==", "A".repeat(342))))]
     pub disk_encryption_key_rsa: Option<Secret>,
     /// The Cloud KMS key that encrypts the disk.
+    #[schemars(extend("x-placeholder" = "projects/example/locations/global/keyRings/ring/cryptoKeys/NAME"))]
     pub kms_key_self_link: Option<String>,
     /// The service account that uses the KMS key, if not Compute Engine's own.
+    #[schemars(extend("x-placeholder" = "NAME@example.iam.gserviceaccount.com"))]
     pub disk_encryption_service_account: Option<String>,
 }
 
@@ -212,6 +215,7 @@ pub struct AccessConfig {
 #[serde(rename_all = "PascalCase")]
 pub struct AliasIpRange {
     /// A range, an address, or only a length such as `/24`.
+    #[schemars(extend("x-placeholder" = "10.NUMBER.0.0/24"))]
     pub ip_cidr_range: String,
     /// The subnetwork's secondary range to take it from.
     pub subnetwork_range_name: Option<String>,
@@ -221,8 +225,10 @@ pub struct AliasIpRange {
 #[serde(rename_all = "PascalCase")]
 pub struct ServiceAccount {
     /// The account's address. The default is the project's default Compute Engine account.
+    #[schemars(extend("x-placeholder" = "NAME@example.iam.gserviceaccount.com"))]
     pub email: Option<String>,
     /// OAuth scopes, as URLs or short names such as `cloud-platform`.
+    #[schemars(extend("x-placeholder" = "https://www.googleapis.com/auth/NAME"))]
     pub scopes: Vec<String>,
 }
 

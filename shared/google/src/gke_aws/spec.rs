@@ -78,6 +78,7 @@ pub struct Authorization {
 #[serde(rename_all = "PascalCase")]
 pub struct AdminUser {
     /// The user's email address.
+    #[schemars(extend("x-placeholder" = "NAME@example.com"))]
     pub username: String,
 }
 
@@ -93,6 +94,7 @@ pub struct AdminGroup {
 pub struct ControlPlane {
     /// The Kubernetes version. An update can go up by one minor version.
     #[schemars(pattern(VERSION), extend("x-rule" = "be a full version, such as 1.33.4-gke.900"))]
+    #[schemars(extend("x-placeholder" = "1.33.4-gke.NUMBER"))]
     pub version: String,
     /// The EC2 instance type. The default depends on the version.
     pub instance_type: Option<String>,
@@ -128,6 +130,7 @@ pub struct ControlPlane {
 #[serde(rename_all = "PascalCase")]
 pub struct ServicesAuthentication {
     /// The role that the service assumes.
+    #[schemars(extend("x-placeholder" = "arn:aws:iam::123456789012:role/NAME"))]
     pub role_arn: String,
     /// The name of its sessions.
     pub role_session_name: Option<String>,
@@ -185,6 +188,7 @@ pub struct InstancePlacement {
 #[serde(rename_all = "PascalCase")]
 pub struct Networking {
     /// The VPC.
+    #[schemars(extend("x-placeholder" = "vpc-NAME"))]
     pub vpc_id: String,
     /// The one IPv4 range for pods.
     #[schemars(length(min = 1, max = 1))]

@@ -73,8 +73,10 @@ pub struct GceClusterConfig {
     #[schemars(extend("x-api" = "subnetworkUri"))]
     pub subnetwork: Option<String>,
     /// The account that the VMs run as. Defaults to Compute Engine's.
+    #[schemars(extend("x-placeholder" = "NAME@example.iam.gserviceaccount.com"))]
     pub service_account: Option<String>,
     /// That account's scopes, as URLs or short names such as `cloud-platform`.
+    #[schemars(extend("x-placeholder" = "https://www.googleapis.com/auth/NAME"))]
     pub service_account_scopes: Option<Vec<String>>,
     /// Network tags for the VMs.
     pub tags: Option<Vec<String>>,
@@ -171,6 +173,7 @@ pub struct InitializationAction {
 pub struct EncryptionConfig {
     /// The Cloud KMS key's full name.
     #[schemars(extend("x-api" = "gcePdKmsKeyName"))]
+    #[schemars(extend("x-placeholder" = "projects/example/locations/global/keyRings/ring/cryptoKeys/NAME"))]
     pub kms_key_name: String,
 }
 
@@ -199,13 +202,17 @@ pub struct Metric {
 pub struct LifecycleConfig {
     /// Deletes the cluster after this long with no job, from `300s` to 14 days.
     #[schemars(pattern(SECONDS), extend("x-rule" = SECONDS_RULE))]
+    #[schemars(extend("x-placeholder" = "NUMBER00s"))]
     pub idle_delete_ttl: Option<String>,
     /// Deletes the cluster at this time, such as `2030-01-31T18:00:00Z`.
+    #[schemars(extend("x-placeholder" = "2NUMBER-01-01T00:00:00Z"))]
     pub auto_delete_time: Option<String>,
     /// Stops the cluster after this long with no job, from `300s` to 14 days.
     #[schemars(pattern(SECONDS), extend("x-rule" = SECONDS_RULE))]
+    #[schemars(extend("x-placeholder" = "NUMBER00s"))]
     pub idle_stop_ttl: Option<String>,
     /// Stops the cluster at this time.
+    #[schemars(extend("x-placeholder" = "2NUMBER-01-01T00:00:00Z"))]
     pub auto_stop_time: Option<String>,
 }
 

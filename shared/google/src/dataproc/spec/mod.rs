@@ -45,6 +45,7 @@ pub struct Spec {
     pub labels: Option<Labels>,
     /// How long a scale-down waits for running jobs, such as `600s`, up to a day. By default it does not.
     #[schemars(pattern(SECONDS), extend("x-api" = false, "x-rule" = SECONDS_RULE))]
+    #[schemars(extend("x-placeholder" = "NUMBERs"))]
     pub graceful_decommission_timeout: Option<String>,
     /// A cluster on Compute Engine, which is the default.
     #[schemars(extend("x-api" = "config"))]
