@@ -12,6 +12,7 @@ mod service;
 mod simulator;
 
 pub use fault::{Fault, Mishap};
+pub use google::project_number;
 pub use server::Server;
 pub use service::{Holding, Tampering};
 pub use simulator::{Call, Pace, Simulator};

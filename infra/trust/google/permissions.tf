@@ -4,6 +4,7 @@ locals {
     "compute.addresses.use",
     "compute.addresses.useInternal",
     "compute.disks.get",
+    "compute.disks.setLabels",
     "compute.disks.use",
     "compute.disks.useReadOnly",
     "compute.instances.setDeletionProtection",
@@ -13,6 +14,7 @@ locals {
     "compute.instances.setTags",
     "compute.networks.use",
     "compute.networks.useExternalIp",
+    "compute.resourcePolicies.use",
     "compute.subnetworks.use",
     "compute.subnetworks.useExternalIp",
   ]
@@ -22,7 +24,6 @@ locals {
       read = ["compute.images.get", "compute.instances.get", "compute.zoneOperations.get"]
       create = concat(local.compute_attachments, [
         "compute.disks.create",
-        "compute.disks.setLabels",
         "compute.images.getFromFamily",
         "compute.images.useReadOnly",
         "compute.instances.create",
@@ -31,9 +32,11 @@ locals {
         "compute.disks.resize",
         "compute.disks.update",
         "compute.instances.addAccessConfig",
+        "compute.instances.addResourcePolicies",
         "compute.instances.attachDisk",
         "compute.instances.deleteAccessConfig",
         "compute.instances.detachDisk",
+        "compute.instances.removeResourcePolicies",
         "compute.instances.reset",
         "compute.instances.resume",
         "compute.instances.setDiskAutoDelete",
@@ -46,6 +49,7 @@ locals {
         "compute.instances.stop",
         "compute.instances.update",
         "compute.instances.updateAccessConfig",
+        "compute.instances.updateDisplayDevice",
         "compute.instances.updateShieldedInstanceConfig",
       ])
       delete = ["compute.disks.delete", "compute.instances.delete"]

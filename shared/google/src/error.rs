@@ -9,13 +9,20 @@ use longhaul_protocol::{causes, explain};
 
 /// For errors that usually pass, such as a resource that is busy, but may be the user's mistake.
 const BRIEFLY: Failure = Failure::NotNow { patience: Some(Duration::from_mins(2)) };
-const UNTIL_THE_DEADLINE: Failure = Failure::NotNow { patience: None };
-const RATE_LIMITS: [&str; 4] = [
+/// For errors that pass by themselves, such as a race with another writer.
+const PATIENTLY: Failure = Failure::NotNow { patience: None };
+const RATE_LIMITS: [&str; 5] = [
     "rateLimitExceeded",
     "userRateLimitExceeded",
     "RATE_LIMIT_EXCEEDED",
+    "RESOURCE_OPERATION_RATE_EXCEEDED",
     "CONCURRENT_OPERATIONS_QUOTA_EXCEEDED",
 ];
+
+/// No code tells these from passing errors: an organisation policy shares its 412 with a stale
+/// fingerprint, a full zone its 503 with an outage, and a used-up quota its 429 with a rate limit.
+const LASTING_WORDS: [&str; 4] =
+    ["constraints/", "does not have enough resources", "quota '", "insufficient '"];
 
 /// A 404 without Google's error body came from something else, and says nothing of the resource.
 pub(crate) fn is_not_found(error: &Error) -> bool {
@@ -39,8 +46,34 @@ pub(crate) fn classify(error: &Error) -> CloudError {
     }
 }
 
+/// Sorts the error that an operation ended with. Its outcome is known, so it is never uncertain.
+pub(crate) fn of_operation(status: &Status) -> CloudError {
+    let failure = cause(status).unwrap_or(match status.code {
+        Code::ResourceExhausted => Failure::Throttled,
+        Code::Aborted | Code::Unavailable => PATIENTLY,
+        Code::AlreadyExists => BRIEFLY,
+        _ if says(status, "try again") => PATIENTLY,
+        _ => Failure::Rejected,
+    });
+    CloudError::new(failure, describe(status))
+}
+
+/// The same for Compute, whose operations have codes of their own.
+pub(crate) fn of_compute_operation(code: &str, message: String) -> CloudError {
+    let code = match code {
+        "CONDITION_NOT_MET" | "RESOURCE_NOT_READY" => Code::Aborted,
+        "INTERNAL_ERROR" => Code::Unavailable,
+        "RESOURCE_ALREADY_EXISTS" => Code::AlreadyExists,
+        _ if RATE_LIMITS.contains(&code) => Code::ResourceExhausted,
+        _ if code.contains("RESOURCE_POOL_EXHAUSTED") => return CloudError::rejected(message),
+        _ => Code::Unknown,
+    };
+    let sorted = of_operation(&Status::default().set_code(code).set_message(&message));
+    CloudError { message, ..sorted }
+}
+
 /// The code, the message, and each detail that tells a person what to mend.
-pub(crate) fn describe(status: &Status) -> String {
+fn describe(status: &Status) -> String {
     let headline = match status.code {
         Code::Unknown => status.message.clone(),
         code => format!("{}: {}", code.name(), status.message),
@@ -56,28 +89,45 @@ pub(crate) fn describe(status: &Status) -> String {
             .map(|violation| format!("{}: {}", violation.subject, violation.description))
             .collect(),
         StatusDetails::ErrorInfo(info) => vec![info.reason.clone()],
+        StatusDetails::LocalizedMessage(advice) => vec![advice.message.clone()],
         _ => Vec::new(),
     });
     let details: Vec<String> = details.filter(|detail| !headline.contains(detail)).collect();
     if details.is_empty() { headline } else { format!("{headline} ({})", details.join("; ")) }
 }
 
+/// What the cause settles, whichever status it came with.
+fn cause(status: &Status) -> Option<Failure> {
+    if because(status, &RATE_LIMITS) || says(status, " per minute") {
+        Some(Failure::Throttled)
+    } else if LASTING_WORDS.iter().any(|words| says(status, words)) {
+        Some(Failure::Rejected)
+    } else {
+        (because(status, &["resourceNotReady"]) || says(status, "' is not ready"))
+            .then_some(PATIENTLY)
+    }
+}
+
+fn because(status: &Status, reasons: &[&str]) -> bool {
+    status.details.iter().any(
+        |detail| matches!(detail, StatusDetails::ErrorInfo(info) if reasons.contains(&info.reason.as_str())),
+    )
+}
+
+fn says(status: &Status, words: &str) -> bool {
+    status.message.to_ascii_lowercase().contains(words)
+}
+
 // Compute gives no status code, so the HTTP code and the reason decide.
 fn failure(http: u16, status: &Status) -> Failure {
-    let because = |reasons: &[&str]| {
-        status.details.iter().any(
-            |detail| matches!(detail, StatusDetails::ErrorInfo(info) if reasons.contains(&info.reason.as_str())),
-        )
-    };
+    if let Some(failure) = cause(status) {
+        return failure;
+    }
     match http {
         429 => Failure::Throttled,
-        403 if because(&RATE_LIMITS) || status.message.contains(" per minute") => {
-            Failure::Throttled
-        }
         // If the next look does not find what has the name, no later one will.
-        409 if status.code == Code::AlreadyExists => BRIEFLY,
-        409 | 412 => UNTIL_THE_DEADLINE,
-        400 if because(&["resourceNotReady"]) => UNTIL_THE_DEADLINE,
+        409 if status.code == Code::AlreadyExists || because(status, &["alreadyExists"]) => BRIEFLY,
+        409 | 412 => PATIENTLY,
         400 if status.code == Code::FailedPrecondition => BRIEFLY,
         // A 404 can be about something the request refers to, which no later look settles.
         401 | 404 => BRIEFLY,
@@ -113,15 +163,16 @@ mod tests {
         for (http, error, expected) in [
             (400, code("INVALID_ARGUMENT"), Failure::Rejected),
             (400, code("FAILED_PRECONDITION"), BRIEFLY),
-            (400, reason("resourceNotReady"), UNTIL_THE_DEADLINE),
+            (400, reason("resourceNotReady"), PATIENTLY),
             (403, code("PERMISSION_DENIED"), Failure::Rejected),
             (403, reason("rateLimitExceeded"), Failure::Throttled),
             (403, reason("CONCURRENT_OPERATIONS_QUOTA_EXCEEDED"), Failure::Throttled),
             (403, json!({ "message": "Over the limit 'Reads per minute'" }), Failure::Throttled),
             (404, code("NOT_FOUND"), BRIEFLY),
             (409, code("ALREADY_EXISTS"), BRIEFLY),
-            (409, code("ABORTED"), UNTIL_THE_DEADLINE),
-            (412, reason("conditionNotMet"), UNTIL_THE_DEADLINE),
+            (409, code("ABORTED"), PATIENTLY),
+            (412, reason("conditionNotMet"), PATIENTLY),
+            (409, reason("alreadyExists"), BRIEFLY),
             (429, code("RESOURCE_EXHAUSTED"), Failure::Throttled),
             (499, code("CANCELLED"), Failure::Uncertain),
             (503, code("UNAVAILABLE"), Failure::Uncertain),
@@ -131,11 +182,54 @@ mod tests {
     }
 
     #[test]
+    fn a_cause_means_the_same_in_a_reply_and_in_an_operation() {
+        for (http, code, message, expected) in [
+            (412, Code::Unknown, "Constraint constraints/gcp.x violated", Failure::Rejected),
+            (429, Code::ResourceExhausted, "Quota 'CPUS' exceeded. Limit: 8", Failure::Rejected),
+            (
+                503,
+                Code::Unavailable,
+                "The zone does not have enough resources. Try again later.",
+                Failure::Rejected,
+            ),
+            (403, Code::Unknown, "Over the quota 'Writes per minute'", Failure::Throttled),
+            (400, Code::InvalidArgument, "The resource 'a/b' is not ready", PATIENTLY),
+            (409, Code::Aborted, "Another update came first", PATIENTLY),
+        ] {
+            let status = Status::default().set_code(code).set_message(message);
+            assert_eq!(failure(http, &status), expected, "{message}");
+            assert_eq!(of_operation(&status).failure, expected, "{message}");
+        }
+    }
+
+    #[test]
+    fn an_operation_s_internal_error_is_tried_again_only_if_google_says_so() {
+        let internal = |message| Status::default().set_code(Code::Internal).set_message(message);
+        assert_eq!(of_operation(&internal("Oops. Please try again.")).failure, PATIENTLY);
+        assert_eq!(of_operation(&internal("A health check failed.")).failure, Failure::Rejected);
+    }
+
+    #[test]
+    fn a_compute_operation_is_sorted_by_its_code_unless_its_message_has_another_cause() {
+        for (code, message, expected) in [
+            ("CONDITION_NOT_MET", "The fingerprint is stale", PATIENTLY),
+            ("CONDITION_NOT_MET", "Constraint constraints/compute.x violated", Failure::Rejected),
+            ("INTERNAL_ERROR", "", PATIENTLY),
+            ("RESOURCE_OPERATION_RATE_EXCEEDED", "", Failure::Throttled),
+            ("RESOURCE_ALREADY_EXISTS", "", BRIEFLY),
+            ("ZONE_RESOURCE_POOL_EXHAUSTED", "Try again later", Failure::Rejected),
+            ("QUOTA_EXCEEDED", "", Failure::Rejected),
+        ] {
+            assert_eq!(of_compute_operation(code, message.into()).failure, expected, "{code}");
+        }
+    }
+
+    #[test]
     fn a_call_with_no_usable_answer_is_uncertain_unless_it_never_connected() {
         for error in [Error::timeout("slow"), Error::io("reset"), Error::deser("garbled")] {
             assert_eq!(classify(&error).failure, Failure::Uncertain);
         }
-        assert_eq!(classify(&Error::connect("refused")).failure, UNTIL_THE_DEADLINE);
+        assert_eq!(classify(&Error::connect("refused")).failure, PATIENTLY);
     }
 
     #[test]

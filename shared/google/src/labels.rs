@@ -24,8 +24,8 @@ pub fn visible(live: &Live) -> Labels {
 }
 
 /// For an import: older Terraform providers kept Google's own labels among the user's.
-pub fn drop_reserved(properties: &mut serde_json::Value) {
-    if let Some(serde_json::Value::Object(labels)) = properties.get_mut("Labels") {
+pub fn drop_reserved(block: &mut serde_json::Value) {
+    if let Some(serde_json::Value::Object(labels)) = block.get_mut("Labels") {
         labels.retain(|key, _| !is_reserved(key));
     }
 }

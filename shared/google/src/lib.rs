@@ -7,9 +7,11 @@ mod error;
 mod gke_aws;
 mod identity;
 mod labels;
+mod machine_type;
 mod names;
 mod operation;
 mod outputs;
+mod rules;
 mod translate;
 
 use access::Clients;

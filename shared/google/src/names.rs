@@ -78,13 +78,43 @@ pub fn last_segment(link: &str) -> &str {
     link.rsplit('/').next().unwrap_or(link)
 }
 
+/// The name that follows `collection` in a path or link, such as its zone after `zones`.
+pub fn part<'a>(link: &'a str, collection: &str) -> Option<&'a str> {
+    relative(link).split('/').skip_while(|segment| *segment != collection).nth(1)
+}
+
+pub fn region_of(zone: &str) -> &str {
+    zone.rsplit_once('-').map_or("", |(region, _)| region)
+}
+
+pub fn is_project_number(project: &str) -> bool {
+    project.parse::<u64>().is_ok()
+}
+
+/// For the projects in two names that are otherwise equal. No API that Longhaul may call turns a
+/// number into an id, and to take them for two projects could replace a resource for nothing.
+pub fn may_be_one_project(one: &str, other: &str) -> bool {
+    one == other || is_project_number(one) != is_project_number(other)
+}
+
 /// Whether a bare name, partial path or link can name the same thing as another.
 pub fn same_resource(one: &str, other: &str) -> bool {
-    let segments = |link| relative(link).rsplit('/');
-    segments(one).zip(segments(other)).all(|pair| match pair {
-        ("regions" | "locations", "regions" | "locations") => true,
-        (one, other) => one == other,
+    let [one, other] = [one, other].map(|link| {
+        let segments = without_key_version(relative(link)).rsplit('/');
+        segments.collect::<Vec<_>>()
+    });
+    one.iter().zip(&other).enumerate().all(|(index, pair)| match pair {
+        (&("regions" | "locations"), &("regions" | "locations")) => true,
+        (mine, theirs) if index > 0 && one.get(index + 1) == Some(&"projects") => {
+            may_be_one_project(mine, theirs)
+        }
+        (mine, theirs) => mine == theirs,
     })
+}
+
+/// Compute Engine adds the version in use to the name of a KMS key.
+pub fn without_key_version(key: &str) -> &str {
+    key.split_once("/cryptoKeyVersions/").map_or(key, |(key, _)| key)
 }
 
 #[cfg(test)]
@@ -119,5 +149,8 @@ mod tests {
         assert!(same_resource("projects/acme/global/networks/main", link));
         assert!(!same_resource("projects/other/global/networks/main", link));
         assert!(!same_resource("ain", link));
+        assert!(same_resource("projects/123/global/networks/main", link));
+        assert!(!same_resource("projects/123/global/networks/back", link));
+        assert!(!same_resource("projects/1/global/networks/a", "projects/2/global/networks/a"));
     }
 }

@@ -1,9 +1,9 @@
 //! Following a `google.longrunning` operation, one look at a time.
 
 use google_cloud_longrunning::model::Operation;
-use longhaul_engine::{CloudError, Handle, Observation};
+use longhaul_engine::{Handle, Observation};
 
-use crate::error::describe;
+use crate::error;
 
 pub(crate) fn handle(operation: Operation) -> Option<Handle> {
     Some(operation.name).filter(|name| !name.is_empty()).map(Handle)
@@ -17,5 +17,5 @@ pub(crate) fn progress<L>(operation: Option<Operation>) -> Option<Observation<L>
         return Some(Observation::Working { status, look_again_in: None });
     }
     let status = operation.error()?.as_ref().into();
-    Some(Observation::OperationFailed(CloudError::rejected(describe(&status))))
+    Some(Observation::OperationFailed(error::of_operation(&status)))
 }

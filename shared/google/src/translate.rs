@@ -59,6 +59,11 @@ impl<S: JsonSchema + Serialize, M: Serialize + DeserializeOwned> Translator<S, M
         inward(&self.schema, &message).unwrap_or_else(|| json!({}))
     }
 
+    /// The places in a message that properties carry, as an inventory's patterns.
+    pub fn carried(&self) -> Vec<String> {
+        places(&self.schema)
+    }
+
     /// A dotted property's path in an update mask.
     pub fn mask_path(&self, property: &str) -> String {
         let mut schema = &self.schema;
@@ -132,6 +137,18 @@ fn inward(schema: &Value, value: &Value) -> Option<Value> {
         }
         _ => Some(value.clone()),
     }
+}
+
+/// Empty for a value that is carried as a whole.
+fn places(schema: &Value) -> Vec<String> {
+    let properties = schema["properties"].as_object().into_iter().flatten();
+    let named = properties.filter_map(|(name, inner)| Some((api_name(name, inner)?, inner)));
+    let items = schema.get("items").map(|item| ("*".to_owned(), item));
+    let each = named.chain(items).flat_map(|(name, inner)| match &places(inner)[..] {
+        [] => vec![name],
+        within => within.iter().map(|place| format!("{name}.{place}")).collect(),
+    });
+    each.collect()
 }
 
 fn api_name(property: &str, schema: &Value) -> Option<String> {

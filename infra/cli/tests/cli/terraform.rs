@@ -359,16 +359,26 @@ fn what_is_skipped_or_left_out_is_named_and_gets_no_command() {
     tainted["instances"][0]["status"] = "tainted".into();
     data["mode"] = "data".into();
     other["type"] = "google_sql_database".into();
-    let kept = instance("kept", json!({ "enable_display": true, "desired_status": "SUSPENDED" }));
-    let run =
-        import(&[tainted, data, other, instance("broken", json!({ "machine_type": "" })), kept])
-            .exits(0)
-            .complains("Skipped google_compute_instance.tainted: it is tainted")
-            .complains("Skipped data.google_compute_instance.data: a data source")
-            .complains("Skipped google_sql_database.other: Longhaul has no such type")
-            .complains("broken: its properties would not be valid (MachineType: is required)")
-            .complains("Left out of google_compute_instance.kept: enable_display: is not supported")
-            .complains("DesiredStatus: must be one of");
+    let kept = instance(
+        "kept",
+        json!({ "key_revocation_action_type": "STOP", "desired_status": "SUSPENDED" }),
+    );
+    let run = import(&[
+        tainted,
+        data,
+        other,
+        instance("broken", json!({ "machine_type": "" })),
+        kept,
+    ])
+    .exits(0)
+    .complains("Skipped google_compute_instance.tainted: it is tainted")
+    .complains("Skipped data.google_compute_instance.data: a data source")
+    .complains("Skipped google_sql_database.other: Longhaul has no such type")
+    .complains("broken: its properties would not be valid (MachineType: is required)")
+    .complains(
+        "Left out of google_compute_instance.kept: key_revocation_action_type: is not supported",
+    )
+    .complains("DesiredStatus: must be one of");
     assert_eq!(run.err.matches("terraform state rm").count(), 1);
 }
 

@@ -5,12 +5,15 @@ mod control_plane;
 mod dataproc;
 mod error;
 mod gke_aws;
+mod machine_types;
 mod mask;
 mod operations;
+mod projects;
 mod tokens;
 mod wire;
 
 use self::control_plane::ControlPlane;
+pub use self::projects::project_number;
 use crate::service::Service;
 
 pub(crate) fn services() -> Vec<Box<dyn Service>> {

@@ -7,18 +7,10 @@ use longhaul_engine::{Applied, CloudError, Failure, Handle, Observation, Target}
 use longhaul_tfstate::ImageName;
 
 use super::INSTANCES;
-use crate::names::{Name, relative};
-use crate::{Clients, Google};
+use crate::names::{Name, part, region_of, relative};
+use crate::{Clients, Google, error};
 
 const HOST: &str = "compute.googleapis.com";
-/// An operation that ends with one of these did nothing, and may succeed after another look.
-const PASSING_ERRORS: [&str; 5] = [
-    "CONDITION_NOT_MET",
-    "RATE_LIMIT_EXCEEDED",
-    "RESOURCE_ALREADY_EXISTS",
-    "RESOURCE_NOT_READY",
-    "RESOURCE_OPERATION_RATE_EXCEEDED",
-];
 
 pub(super) struct Api {
     pub google: Google,
@@ -59,6 +51,19 @@ impl Api {
     pub async fn to<'a>(&'a self, target: &'a Target<'a>) -> Result<Addressee<'a>, CloudError> {
         let place = INSTANCES.locate(target.id)?;
         Ok(Addressee { api: self, instances: self.instances().await?, place, target })
+    }
+
+    /// With the project spelt as the instance's own links spell it, though the id may have its number.
+    pub async fn to_live<'a>(
+        &'a self,
+        target: &'a Target<'a>,
+        live: &Instance,
+    ) -> Result<Addressee<'a>, CloudError> {
+        let mut to = self.to(target).await?;
+        if let Some(project) = live.zone.as_deref().and_then(|zone| part(zone, "projects")) {
+            project.clone_into(&mut to.place.project);
+        }
+        Ok(to)
     }
 
     pub async fn disks(&self) -> Result<Disks, CloudError> {
@@ -118,6 +123,11 @@ impl Addressee<'_> {
         path(project, &format!("zones/{location}/{collection}"), name)
     }
 
+    /// The same, for something in its region.
+    pub fn regional(&self, project: &str, collection: &str, name: &str) -> String {
+        path(project, &format!("regions/{}/{collection}", region_of(&self.place.location)), name)
+    }
+
     /// A disk in the instance's zone.
     pub async fn disk(&self, name: &str) -> Result<Option<Disk>, CloudError> {
         let get = self.api.disks().await?.get().set_project(&self.place.project);
@@ -151,18 +161,22 @@ pub(super) fn handle(operation: Operation) -> Applied {
 
 fn failure(operation: &Operation) -> Option<CloudError> {
     let errors = operation.error.iter().flat_map(|error| &error.errors);
-    let errors: Vec<(&str, &str)> = errors
-        .map(|error| {
-            (error.code.as_deref().unwrap_or("ERROR"), error.message.as_deref().unwrap_or_default())
-        })
-        .collect();
-    if errors.is_empty() {
+    let errors = errors.map(|one| {
+        let code = one.code.as_deref().unwrap_or("ERROR");
+        // The advice, such as the zones that have capacity, goes before a long message can cut it off.
+        let advice = one.error_details.iter();
+        let advice =
+            advice.filter_map(|detail| detail.localized_message.as_ref()?.message.as_deref());
+        let mut texts: Vec<&str> = advice.chain(one.message.as_deref()).collect();
+        texts.dedup();
+        error::of_compute_operation(code, format!("{code}: {}", texts.join(" ")))
+    });
+    let together = errors.reduce(|one, other| {
+        let failure = if other.failure == Failure::Rejected { other.failure } else { one.failure };
+        CloudError::new(failure, format!("{one}; {other}"))
+    });
+    together.or_else(|| {
         let status = operation.http_error_status_code.filter(|status| *status >= 400)?;
-        return Some(CloudError::rejected(format!("the operation ended with HTTP {status}")));
-    }
-    let passes = errors.iter().all(|(code, _)| PASSING_ERRORS.contains(code));
-    let failure = if passes { Failure::NotNow { patience: None } } else { Failure::Rejected };
-    let messages: Vec<_> =
-        errors.iter().map(|(code, message)| format!("{code}: {message}")).collect();
-    Some(CloudError::new(failure, messages.join("; ")))
+        Some(CloudError::rejected(format!("the operation ended with HTTP {status}")))
+    })
 }

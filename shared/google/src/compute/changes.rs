@@ -6,11 +6,13 @@ use longhaul_engine::{Call, Effect, Field, Group, Path, Power, Problem, Review};
 use longhaul_tfstate::canonical_scope;
 use serde_json::Value;
 
-use super::spec::DesiredStatus;
-use super::{ComputeInstance, disks, network, power};
-use crate::names::same_resource;
+use super::spec::{DesiredStatus, Spec};
+use super::{ComputeInstance, boot_disk, disks, network, power};
+use crate::machine_type;
+use crate::names::{is_project_number, same_resource};
 
 pub(super) const ANY_CPU: &str = "Automatic";
+pub(super) const BOOT_DISK_LABELS: &str = "BootDisk.InitializeParams.Labels";
 const BOOT_DISK_SIZE: &str = "BootDisk.InitializeParams.Size";
 
 #[derive(Clone, Copy, Debug)]
@@ -23,6 +25,8 @@ pub enum Change {
     Settings,
     BootDiskAutoDelete,
     BootDiskSize,
+    BootDiskLabels,
+    Policies,
     AttachedDisks,
     ExternalAddresses,
     MachineType,
@@ -30,6 +34,8 @@ pub enum Change {
     Scheduling,
     ServiceAccount,
     Shielding,
+    Features,
+    Display,
     Status,
 }
 
@@ -45,44 +51,70 @@ pub(super) fn groups() -> Vec<Group<Change>> {
             Effect::Replace,
             [
                 field("Name"),
-                field("Project"),
+                field("Project").resolved_by_cloud(|wanted, _| is_project_number(wanted)),
                 field("Zone"),
-                cleared("Hostname"),
+                cleared("Hostname").ignoring_case(),
                 field("BootDisk.Source").text_compared_by(same_resource),
-                field("BootDisk.InitializeParams.Image").unreadable(),
-                field("BootDisk.InitializeParams.Type").unreadable(),
+                field("BootDisk.InitializeParams.Image")
+                    .unreadable()
+                    .text_compared_by(boot_disk::same_image),
+                field("BootDisk.InitializeParams.Type")
+                    .unreadable()
+                    .text_compared_by(same_resource),
                 field("BootDisk.DeviceName"),
                 field("BootDisk.Mode").defaults_to("READ_WRITE"),
                 field("BootDisk.Interface"),
-                cleared("BootDisk.KmsKeySelfLink").text_compared_by(same_resource),
-                field("BootDisk.DiskEncryptionServiceAccount").unreadable(),
+                cleared("BootDisk.KmsKeySelfLink")
+                    .text_compared_by(same_resource)
+                    .holding_up_data(),
+                cleared("BootDisk.DiskEncryptionServiceAccount").unreadable(),
                 cleared("ScratchDisk"),
                 field("Scheduling.Preemptible").defaults_to(false),
                 field("Scheduling.ProvisioningModel").defaults_to("STANDARD"),
+                field("AdvancedMachineFeatures.EnableUefiNetworking").defaults_to(false),
+                cleared("ConfidentialInstanceConfig"),
+                cleared("ReservationAffinity.SpecificReservation")
+                    .unordered()
+                    .text_compared_by(same_resource),
             ],
         ),
         network::fixed_fields(),
         running(Change::BootDiskKey, "check the key")
             .changes(["BootDisk.DiskEncryptionKeyRaw", "BootDisk.DiskEncryptionKeyRsa"]),
         running(Change::Labels, "setLabels").changes([cleared("Labels")]),
-        running(Change::Metadata, "setMetadata")
-            .changes([cleared("Metadata"), cleared("MetadataStartupScript")]),
+        running(Change::Metadata, "setMetadata").changes([
+            cleared("Metadata").confidential(),
+            cleared("MetadataStartupScript").confidential(),
+        ]),
         running(Change::Tags, "setTags").changes([cleared("Tags").unordered()]),
         running(Change::DeletionProtection, "setDeletionProtection")
             .changes([field("DeletionProtection").defaults_to(false)]),
         running(Change::Settings, "update")
             .changes([cleared("Description"), field("CanIpForward").defaults_to(false)]),
-        running(Change::BootDiskAutoDelete, "setDiskAutoDelete")
-            .changes([field("BootDisk.AutoDelete").defaults_to(true)]),
-        running(Change::BootDiskSize, "disks.resize").changes([BOOT_DISK_SIZE]),
+        running(Change::BootDiskAutoDelete, "setDiskAutoDelete").changes([field(
+            "BootDisk.AutoDelete",
+        )
+        .defaults_to(true)
+        .safest(false)]),
+        running(Change::BootDiskLabels, "disks.setLabels")
+            .changes([cleared(BOOT_DISK_LABELS).unreadable()]),
+        running(Change::BootDiskSize, "disks.resize").changes([field(BOOT_DISK_SIZE)
+            .irreversible_when(|wanted, actual| wanted.as_i64() > actual.as_i64())]),
+        running(Change::Policies, "addResourcePolicies/removeResourcePolicies").changes([cleared(
+            "ResourcePolicies",
+        )
+        .unordered()
+        .text_compared_by(same_resource)]),
         running(Change::AttachedDisks, "attachDisk/detachDisk")
             .disruptive()
             .changes([cleared("AttachedDisk").compared_by(disks::are_as_wanted)]),
         running(Change::ExternalAddresses, "addAccessConfig/deleteAccessConfig")
             .disruptive()
-            .changes([field("NetworkInterface").compared_by(network::is_as_wanted)]),
+            .changes([field("NetworkInterface")
+                .compared_by(network::is_as_wanted)
+                .irreversible_when(network::releases_an_address)]),
         stopped(Change::MachineType, "setMachineType")
-            .changes([field("MachineType").text_compared_by(same_resource)]),
+            .changes([field("MachineType").text_compared_by(machine_type::same)]),
         stopped(Change::MinCpuPlatform, "setMinCpuPlatform")
             .changes([field("MinCpuPlatform").defaults_to(ANY_CPU).ignoring_case()]),
         stopped(Change::Scheduling, "setScheduling/setMachineResources").changes([
@@ -93,6 +125,8 @@ pub(super) fn groups() -> Vec<Group<Change>> {
                 .defaults_to("STOP")
                 .hazardous()
                 .compared_by(same_action),
+            cleared("Scheduling.MaxRunDuration").compared_by(same_duration),
+            field("Scheduling.OnInstanceStopAction.DiscardLocalSsd").defaults_to(false),
             cleared("Scheduling.MinNodeCpus"),
             cleared("Scheduling.NodeAffinities").unordered(),
         ]),
@@ -105,10 +139,36 @@ pub(super) fn groups() -> Vec<Group<Change>> {
             field("ShieldedInstanceConfig.EnableVtpm").defaults_to(true),
             field("ShieldedInstanceConfig.EnableIntegrityMonitoring").defaults_to(true),
         ]),
+        stopped(Change::Features, "update (machine features)").changes([
+            cleared("AdvancedMachineFeatures"),
+            field("AdvancedMachineFeatures.EnableNestedVirtualization").defaults_to(false),
+            field("NetworkPerformanceConfig.TotalEgressBandwidthTier").defaults_to("DEFAULT"),
+            field("ReservationAffinity.Type").defaults_to("ANY_RESERVATION"),
+        ]),
+        stopped(Change::Display, "updateDisplayDevice")
+            .changes([field("EnableDisplay").defaults_to(false)]),
         Call::new(Change::Status, "start/stop", Duration::from_secs(30))
             .disruptive()
             .changes(["DesiredStatus"]),
     ]
+}
+
+/// What the machine type brings with it is not the template's to set.
+pub(super) fn floating(actual: &Value) -> Vec<&'static str> {
+    let name = actual["MachineType"].as_str().unwrap_or_default();
+    let gpus = machine_type::brings_gpus(name).then_some("GuestAccelerator");
+    gpus.into_iter()
+        .chain(machine_type::brings_scratch_disks(name).then_some("ScratchDisk"))
+        .collect()
+}
+
+/// An instance is always made running, and on an existing disk as that disk is.
+pub(super) fn unset_by_create(spec: &Spec) -> &'static [&'static str] {
+    let labels = spec.boot_disk.initialize_params.as_ref().and_then(|it| it.labels.as_ref());
+    match (&spec.boot_disk.source, labels) {
+        (Some(_), Some(_)) => &["DesiredStatus", BOOT_DISK_LABELS],
+        _ => &["DesiredStatus"],
+    }
 }
 
 pub(super) fn refusals(review: &Review<'_, ComputeInstance>) -> Vec<Problem> {
@@ -120,7 +180,7 @@ pub(super) fn refusals(review: &Review<'_, ComputeInstance>) -> Vec<Problem> {
             refusals.extend(network::refusals(wanted, current, review.live.is_some()));
         }
         if difference.path == "DesiredStatus".into() && wanted == "TERMINATED" {
-            let has_scratch_disks = review.current["ScratchDisk"].get(0).is_some();
+            let has_scratch_disks = has_scratch_disks(review.current);
             let choice = power::unchosen_discard(review.wanted, has_scratch_disks);
             refusals.extend(choice.map(|why| Problem::new("DesiredStatus", why)));
         }
@@ -162,7 +222,7 @@ fn obstacles_to_stopping(review: &Review<'_, ComputeInstance>) -> Vec<String> {
         }
         Some(live) => (power::is_stopped(live), power::obstacles(spec, live, !stays_stopped)),
         None => {
-            let choice = power::unchosen_discard(spec, !spec.scratch_disk.is_empty());
+            let choice = power::unchosen_discard(spec, has_scratch_disks(review.current));
             (review.current["DesiredStatus"] == "TERMINATED", Vec::from_iter(choice))
         }
     };
@@ -173,6 +233,15 @@ fn obstacles_to_stopping(review: &Review<'_, ComputeInstance>) -> Vec<String> {
         obstacles.insert(0, "AllowStoppingForUpdate is not set".into());
     }
     obstacles
+}
+
+fn has_scratch_disks(current: &Value) -> bool {
+    current["ScratchDisk"].get(0).is_some() || floating(current).contains(&"ScratchDisk")
+}
+
+fn same_duration(wanted: &Value, actual: &Value) -> bool {
+    let parts = |span: &Value| (span["Seconds"].as_i64(), span["Nanos"].as_i64().unwrap_or(0));
+    parts(wanted) == parts(actual)
 }
 
 // An instance that cannot be preempted shows no action.

@@ -1,16 +1,17 @@
 //! The insert call, and the parts of it that later calls send again.
 
 use google_cloud_compute_v1::model::{
-    AcceleratorConfig, AttachedDisk, AttachedDiskInitializeParams, Instance, Metadata, Scheduling,
-    SchedulingNodeAffinity, ServiceAccount, ShieldedInstanceConfig, Tags, attached_disk, metadata,
-    scheduling, scheduling_node_affinity,
+    AcceleratorConfig, AdvancedMachineFeatures, AttachedDisk, AttachedDiskInitializeParams,
+    DisplayDevice, Duration, Instance, Metadata, Scheduling, SchedulingNodeAffinity,
+    SchedulingOnInstanceStopAction, ServiceAccount, ShieldedInstanceConfig, Tags, attached_disk,
+    metadata, scheduling, scheduling_node_affinity,
 };
 use longhaul_engine::Applied;
 use longhaul_tfstate::canonical_scope;
 
 use super::api::{Addressee, send, spelt};
 use super::spec::{self, Spec};
-use super::{boot_disk, disks, network};
+use super::{boot_disk, disks, features, network, policies};
 use crate::labels;
 
 pub(super) async fn insert(to: &Addressee<'_>, spec: &Spec) -> Applied {
@@ -37,7 +38,15 @@ pub(super) async fn insert(to: &Addressee<'_>, spec: &Spec) -> Applied {
         .set_labels(labels::marked(spec.labels.as_ref(), to.target.mark))
         .set_tags(Tags::new().set_items(&spec.tags))
         .set_service_accounts(service_account(spec))
-        .set_scheduling(scheduling(&spec.scheduling))
+        .set_scheduling(with_fitting_action(scheduling(&spec.scheduling)))
+        .set_or_clear_advanced_machine_features(
+            Some(features::machine(spec)).filter(|given| *given != AdvancedMachineFeatures::new()),
+        )
+        .set_or_clear_confidential_instance_config(features::confidentiality(spec))
+        .set_or_clear_network_performance_config(features::bandwidth(spec))
+        .set_or_clear_reservation_affinity(features::reservations(spec))
+        .set_or_clear_display_device(display(spec))
+        .set_resource_policies(policies::wanted(to, spec))
         .set_guest_accelerators(accelerators(to, spec))
         .set_or_clear_shielded_instance_config(shielding(spec));
     send!(to, to.instances.insert().set_body(instance))
@@ -63,6 +72,12 @@ pub(super) fn scheduling(given: &spec::Scheduling) -> Scheduling {
     };
     let action =
         given.instance_termination_action.map(spelt::<scheduling::InstanceTerminationAction>);
+    let limit = given.max_run_duration.as_ref();
+    let limit =
+        limit.map(|it| Duration::new().set_seconds(it.seconds).set_or_clear_nanos(it.nanos));
+    let discard = given.on_instance_stop_action.as_ref().and_then(|it| it.discard_local_ssd);
+    let on_stop = (discard == Some(true))
+        .then(|| SchedulingOnInstanceStopAction::new().set_discard_local_ssd(true));
     Scheduling::new()
         .set_or_clear_automatic_restart(given.automatic_restart)
         .set_or_clear_on_host_maintenance(
@@ -73,8 +88,26 @@ pub(super) fn scheduling(given: &spec::Scheduling) -> Scheduling {
             given.provisioning_model.map(spelt::<scheduling::ProvisioningModel>),
         )
         .set_or_clear_instance_termination_action(action)
+        .set_or_clear_max_run_duration(limit)
+        .set_or_clear_on_instance_stop_action(on_stop)
         .set_or_clear_min_node_cpus(given.min_node_cpus)
         .set_node_affinities(given.node_affinities.iter().flatten().map(affinity))
+}
+
+/// A time limit must come with a termination action, and an instance that never ends without one.
+pub(super) fn with_fitting_action(mut all: Scheduling) -> Scheduling {
+    let is_standard = all.preemptible != Some(true)
+        && all.provisioning_model.iter().all(|it| *it == scheduling::ProvisioningModel::Standard);
+    if all.max_run_duration.is_some() || all.termination_time.is_some() {
+        all.instance_termination_action.get_or_insert(scheduling::InstanceTerminationAction::Stop);
+    } else if is_standard {
+        all.instance_termination_action = None;
+    }
+    all
+}
+
+pub(super) fn display(spec: &Spec) -> Option<DisplayDevice> {
+    spec.enable_display.map(|enabled| DisplayDevice::new().set_enable_display(enabled))
 }
 
 pub(super) fn accelerators(to: &Addressee<'_>, spec: &Spec) -> Vec<AcceleratorConfig> {

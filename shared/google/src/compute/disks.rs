@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::api::{Addressee, send, spelt};
 use super::live::{self, agrees, items};
 use super::spec::{Attachment, Mode, Spec};
-use crate::names::{last_segment, same_resource};
+use crate::names::{last_segment, same_resource, without_key_version};
 
 pub(super) fn are_as_wanted(wanted: &Value, actual: &Value) -> bool {
     let (wanted, actual) = (items(wanted), items(actual));
@@ -157,7 +157,7 @@ pub(super) fn shown_sha256(disk: &AttachedDisk) -> Option<&str> {
 
 /// Without the version that the API adds.
 pub(super) fn kms_key(disk: &AttachedDisk) -> Option<&str> {
-    disk.disk_encryption_key.as_ref()?.kms_key_name.as_deref()?.split("/cryptoKeyVersions/").next()
+    disk.disk_encryption_key.as_ref()?.kms_key_name.as_deref().map(without_key_version)
 }
 
 fn is_from(disk: &AttachedDisk, source: &str) -> bool {

@@ -1,14 +1,14 @@
 //! A live instance as a state, as properties and as outputs.
 
 use google_cloud_compute_v1::model::instance::Status;
-use google_cloud_compute_v1::model::{AttachedDisk, Instance, NetworkInterface};
+use google_cloud_compute_v1::model::{AccessConfig, AttachedDisk, Instance, NetworkInterface};
 use longhaul_engine::{Outputs, Power, Seen, State};
 use serde_json::{Map, Value, json};
 
 use super::changes::ANY_CPU;
-use super::{boot_disk, disks};
+use super::{boot_disk, disks, features};
 use crate::labels;
-use crate::names::{last_segment, relative, same_resource};
+use crate::names::{last_segment, part, relative, same_resource};
 use crate::outputs::as_text;
 
 pub(super) const OUTPUTS: &[(&str, &str)] = &[
@@ -63,11 +63,17 @@ pub(super) fn properties(live: &Instance) -> Value {
             |rule| json!({ "Key": rule.key, "Operator": rule.operator, "Values": rule.values }),
         );
         json!({
-            "AutomaticRestart": scheduling.automatic_restart,
+            "AutomaticRestart": scheduling.automatic_restart.unwrap_or(scheduling.preemptible != Some(true)),
             "OnHostMaintenance": scheduling.on_host_maintenance,
             "Preemptible": scheduling.preemptible,
-            "ProvisioningModel": scheduling.provisioning_model,
+            "ProvisioningModel": scheduling.provisioning_model.as_ref().map_or("STANDARD".into(), ToString::to_string),
             "InstanceTerminationAction": scheduling.instance_termination_action,
+            "MaxRunDuration": scheduling.max_run_duration.as_ref().map(|limit| {
+                json!({ "Seconds": limit.seconds, "Nanos": limit.nanos.filter(|nanos| *nanos > 0) })
+            }),
+            "OnInstanceStopAction": scheduling.on_instance_stop_action.as_ref().map(|action| {
+                json!({ "DiscardLocalSsd": action.discard_local_ssd })
+            }),
             "MinNodeCpus": scheduling.min_node_cpus.filter(|cpus| *cpus > 0),
             "NodeAffinities": affinities.collect::<Value>(),
         })
@@ -80,7 +86,7 @@ pub(super) fn properties(live: &Instance) -> Value {
         })
     });
     let account = live.service_accounts.first();
-    let mut properties = without_unset(json!({
+    let mut properties = json!({
         "Name": live.name,
         "Project": project(&live.zone),
         "Zone": name(&live.zone),
@@ -98,9 +104,15 @@ pub(super) fn properties(live: &Instance) -> Value {
         "Scheduling": scheduling,
         "GuestAccelerator": accelerators.collect::<Value>(),
         "ShieldedInstanceConfig": shielding,
+        "ResourcePolicies": live.resource_policies.iter().map(|link| relative(link)).collect::<Value>(),
         "DeletionProtection": live.deletion_protection,
         "DesiredStatus": power(live).map(|power| if power == Power::Running { "RUNNING" } else { "TERMINATED" }),
-    }));
+    });
+    for (name, feature) in features::properties(live) {
+        properties[name] = feature;
+    }
+    let mut properties = without_unset(properties);
+    features::respell_confidentiality(&mut properties);
     // In these, an empty string is a value.
     let entries = live.metadata.iter().flat_map(|metadata| &metadata.items);
     let metadata = entries
@@ -123,7 +135,16 @@ pub(super) fn interface(interface: &NetworkInterface) -> Value {
     let access_config = interface.access_configs.first().map(|config| {
         json!({
             "NatIp": config.nat_ip,
-            "NetworkTier": config.network_tier,
+            "NetworkTier": tier(config),
+            "PublicPtrDomainName": config.public_ptr_domain_name,
+        })
+    });
+    let ipv6_access_config = interface.ipv_6_access_configs.first().map(|config| {
+        json!({
+            "ExternalIpv6": config.external_ipv_6,
+            "ExternalIpv6PrefixLength": config.external_ipv_6_prefix_length,
+            "Name": config.name,
+            "NetworkTier": tier(config),
             "PublicPtrDomainName": config.public_ptr_domain_name,
         })
     });
@@ -136,9 +157,10 @@ pub(super) fn interface(interface: &NetworkInterface) -> Value {
         "SubnetworkProject": project(&interface.subnetwork),
         "NetworkIp": interface.network_ip,
         "AccessConfig": access_config,
+        "Ipv6AccessConfig": ipv6_access_config,
         "AliasIpRange": aliases.collect::<Value>(),
         "NicType": interface.nic_type,
-        "StackType": interface.stack_type,
+        "StackType": interface.stack_type.as_ref().map_or("IPV4_ONLY".into(), ToString::to_string),
         "QueueCount": interface.queue_count.filter(|count| *count > 0),
     })
 }
@@ -155,6 +177,11 @@ pub(super) fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
 }
 
+/// Older instances show none.
+fn tier(config: &AccessConfig) -> String {
+    config.network_tier.as_ref().map_or("PREMIUM".into(), ToString::to_string)
+}
+
 fn power(live: &Instance) -> Option<Power> {
     match live.status {
         Some(Status::Running) => Some(Power::Running),
@@ -168,7 +195,7 @@ fn name(link: &Option<String>) -> Option<&str> {
 }
 
 fn project(link: &Option<String>) -> Option<&str> {
-    relative(link.as_deref()?).strip_prefix("projects/")?.split('/').next()
+    part(link.as_deref()?, "projects")
 }
 
 fn without_unset(value: Value) -> Value {

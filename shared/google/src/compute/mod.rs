@@ -5,10 +5,14 @@ mod boot_disk;
 mod changes;
 mod create;
 mod disks;
+mod features;
+mod implied;
+mod inventory;
 mod live;
 mod lookup;
 mod modify;
 mod network;
+mod policies;
 mod power;
 mod rules;
 mod spec;
@@ -18,8 +22,8 @@ use std::time::Duration;
 
 use google_cloud_compute_v1::model::Instance;
 use longhaul_engine::{
-    Action, Applied, BeforeDelete, CloudError, Delta, Group, Handle, Observation, Outputs, Power,
-    Problem, Profile, Resource, Review, Target,
+    Action, Applied, BeforeDelete, CloudError, Delta, Group, Handle, Inventory, Observation,
+    Outputs, Power, Problem, Profile, Resource, Review, Target,
 };
 use serde_json::{Map, Value};
 
@@ -65,7 +69,7 @@ impl Resource for ComputeInstance {
     }
 
     fn complete(properties: &mut Value) {
-        rules::complete(properties);
+        implied::complete(properties);
     }
 
     fn validate(spec: &Spec) -> Vec<Problem> {
@@ -83,6 +87,14 @@ impl Resource for ComputeInstance {
 
     fn actual(live: &Instance) -> Value {
         live::properties(live)
+    }
+
+    fn floating(actual: &Value) -> Vec<&'static str> {
+        changes::floating(actual)
+    }
+
+    fn unset_by_create(spec: &Spec) -> &'static [&'static str] {
+        changes::unset_by_create(spec)
     }
 
     fn outputs(live: &Instance) -> Outputs {
@@ -127,6 +139,10 @@ impl Resource for ComputeInstance {
         terraform::tidy(properties);
     }
 
+    fn inventory(live: &Instance) -> Inventory {
+        inventory::of(live)
+    }
+
     async fn observe(
         &self,
         id: &str,
@@ -153,7 +169,7 @@ impl Resource for ComputeInstance {
         change: Change,
         delta: &Delta<'_, Self>,
     ) -> Applied {
-        modify::apply(&self.0.to(target).await?, change, delta).await
+        modify::apply(&self.0.to_live(target, delta.live).await?, change, delta).await
     }
 
     async fn set_mark(&self, target: &Target<'_>, live: &Instance, present: bool) -> Applied {
@@ -162,7 +178,8 @@ impl Resource for ComputeInstance {
     }
 
     async fn adopt(&self, target: &Target<'_>, spec: &Spec, live: &Instance) -> Applied {
-        boot_disk::check_origin(&self.0.to(target).await?, &spec.boot_disk, live).await?;
+        boot_disk::check_origin(&self.0.to_live(target, live).await?, &spec.boot_disk, live)
+            .await?;
         self.set_mark(target, live, true).await
     }
 

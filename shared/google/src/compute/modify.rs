@@ -5,18 +5,27 @@ use google_cloud_compute_v1::model::instances::update_request::MostDisruptiveAll
 use google_cloud_compute_v1::model::{
     Instance, InstancesSetLabelsRequest, InstancesSetMachineResourcesRequest,
     InstancesSetMachineTypeRequest, InstancesSetMinCpuPlatformRequest,
-    InstancesSetServiceAccountRequest, Metadata, Scheduling,
+    InstancesSetServiceAccountRequest, Metadata, Scheduling, ShieldedInstanceConfig,
 };
 use longhaul_engine::{Action, Applied, Delta};
 use serde_json::Value;
 
 use super::api::{Addressee, send};
-use super::changes::Change;
+use super::changes::{BOOT_DISK_LABELS, Change};
 use super::spec::DesiredStatus;
-use super::{ComputeInstance, boot_disk, create, disks, network, power};
+use super::{ComputeInstance, boot_disk, create, disks, features, network, policies, power};
 use crate::labels;
 
 type InstanceDelta<'a> = Delta<'a, ComputeInstance>;
+
+/// Copies, from one message to another, each field whose property in `$block` differs.
+macro_rules! copy_differing {
+    ($delta:expr, $block:literal, $from:expr => $to:expr, { $($property:literal: $field:ident),+ $(,)? }) => {$(
+        if $delta.touches(concat!($block, ".", $property)) {
+            $to.$field = $from.$field;
+        }
+    )+};
+}
 
 pub(super) async fn apply(
     to: &Addressee<'_>,
@@ -61,6 +70,17 @@ pub(super) async fn apply(
             send!(to, set.set_auto_delete(spec.boot_disk.auto_delete.unwrap_or(true)))
         }
         Change::BootDiskSize => boot_disk::resize(to, &spec.boot_disk, live).await,
+        Change::BootDiskLabels => {
+            boot_disk::relabel(to, live, delta.entries(BOOT_DISK_LABELS).collect()).await
+        }
+        Change::Policies => policies::change(to, spec, live).await,
+        Change::Features => {
+            send!(to, instances.update().set_instance(name).set_body(settings(delta)))
+        }
+        Change::Display => {
+            let update = instances.update_display_device().set_instance(name);
+            send!(to, update.set_or_clear_body(create::display(spec)))
+        }
         Change::AttachedDisks => disks::change(to, spec, list(), live).await,
         Change::ExternalAddresses => network::change(to, spec, list(), live).await,
         Change::MachineType => {
@@ -87,7 +107,7 @@ pub(super) async fn apply(
         }
         Change::Shielding => {
             let update = instances.update_shielded_instance_config().set_instance(name);
-            send!(to, update.set_or_clear_body(create::shielding(spec)))
+            send!(to, update.set_body(shielding(delta)))
         }
     }
 }
@@ -135,27 +155,48 @@ fn settings(delta: &InstanceDelta<'_>) -> Instance {
     if delta.touches("CanIpForward") {
         instance.can_ip_forward = delta.spec.can_ip_forward;
     }
+    if delta.touches("NetworkPerformanceConfig") {
+        instance.network_performance_config = features::bandwidth(delta.spec);
+    }
+    if delta.touches("ReservationAffinity") {
+        instance.reservation_affinity = features::reservations(delta.spec);
+    }
+    if delta.touches("AdvancedMachineFeatures") {
+        let wanted = features::machine(delta.spec);
+        let merged = instance.advanced_machine_features.get_or_insert_default();
+        copy_differing!(delta, "AdvancedMachineFeatures", wanted => merged, {
+            "EnableNestedVirtualization": enable_nested_virtualization,
+            "PerformanceMonitoringUnit": performance_monitoring_unit,
+            "ThreadsPerCore": threads_per_core,
+            "TurboMode": turbo_mode,
+            "VisibleCoreCount": visible_core_count,
+        });
+    }
     instance
 }
 
 fn scheduling(delta: &InstanceDelta<'_>) -> Scheduling {
     let wanted = create::scheduling(&delta.spec.scheduling);
     let mut merged = delta.live.scheduling.clone().unwrap_or_default();
-    let touches = |field| delta.touches(&format!("Scheduling.{field}"));
-    if touches("AutomaticRestart") {
-        merged.automatic_restart = wanted.automatic_restart;
-    }
-    if touches("OnHostMaintenance") {
-        merged.on_host_maintenance = wanted.on_host_maintenance;
-    }
-    if touches("InstanceTerminationAction") {
-        merged.instance_termination_action = wanted.instance_termination_action;
-    }
-    if touches("MinNodeCpus") {
-        merged.min_node_cpus = wanted.min_node_cpus;
-    }
-    if touches("NodeAffinities") {
-        merged.node_affinities = wanted.node_affinities;
-    }
+    copy_differing!(delta, "Scheduling", wanted => merged, {
+        "AutomaticRestart": automatic_restart,
+        "OnHostMaintenance": on_host_maintenance,
+        "InstanceTerminationAction": instance_termination_action,
+        "MaxRunDuration": max_run_duration,
+        "OnInstanceStopAction": on_instance_stop_action,
+        "MinNodeCpus": min_node_cpus,
+        "NodeAffinities": node_affinities,
+    });
+    create::with_fitting_action(merged)
+}
+
+fn shielding(delta: &InstanceDelta<'_>) -> ShieldedInstanceConfig {
+    let wanted = create::shielding(delta.spec).unwrap_or_default();
+    let mut merged = delta.live.shielded_instance_config.clone().unwrap_or_default();
+    copy_differing!(delta, "ShieldedInstanceConfig", wanted => merged, {
+        "EnableSecureBoot": enable_secure_boot,
+        "EnableVtpm": enable_vtpm,
+        "EnableIntegrityMonitoring": enable_integrity_monitoring,
+    });
     merged
 }

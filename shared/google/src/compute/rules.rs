@@ -1,78 +1,37 @@
-//! What follows from the properties, and what they must not say.
+//! What the properties must not say, because Compute Engine is sure to refuse it.
 
 use std::collections::HashSet;
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, Ipv6Addr};
 
 use longhaul_engine::{Path, Problem};
 use longhaul_tfstate::{ImageName, key_sha256};
-use serde_json::Value;
 
-use super::spec::{Attachment, BootDisk, OnHostMaintenance, ProvisioningModel, Spec};
-use crate::labels;
-use crate::names::last_segment;
+use super::changes::BOOT_DISK_LABELS;
+use super::spec::{
+    Attachment, ConfidentialType, NetworkInterface, OnHostMaintenance, ProvisioningModel,
+    ReservationType, Spec, StackType, TerminationAction,
+};
+use crate::names::{last_segment, part, region_of};
+use crate::rules::{Rule, broken};
+use crate::{labels, machine_type};
 
-pub(super) const STARTUP_SCRIPT: &str = "startup-script";
 /// Of 256 bits in base64.
 const RAW_KEY_LENGTH: usize = 44;
+const MEMORY_STEP_IN_MB: u64 = 256;
 const ADDRESS_RULE: &str = "must be an IPv4 address";
-
-pub(super) fn complete(properties: &mut Value) {
-    let scheduling = &properties["Scheduling"];
-    let preemptible =
-        scheduling["Preemptible"] == true || scheduling["ProvisioningModel"] == "SPOT";
-    let has_gpu = properties["GuestAccelerator"].get(0).is_some();
-    let has_account = properties["ServiceAccount"].is_object();
-    let has_source = properties["BootDisk"]["Source"].is_string();
-    let implied = [
-        // Or the rollback of a create would destroy a disk that was there before.
-        (has_source, "BootDisk.AutoDelete", false.into()),
-        (preemptible, "Scheduling.AutomaticRestart", false.into()),
-        (preemptible || has_gpu, "Scheduling.OnHostMaintenance", "TERMINATE".into()),
-        (has_account, "ServiceAccount.Email", "default".into()),
-    ];
-    for (applies, field, value) in implied {
-        if applies && Path::from(field).get(properties).is_none() {
-            Path::from(field).set(properties, value);
-        }
-    }
-    if properties["Metadata"].get(STARTUP_SCRIPT).is_none()
-        && let Some(script) =
-            properties.as_object_mut().and_then(|all| all.shift_remove("MetadataStartupScript"))
-    {
-        Path::from("Metadata").join(STARTUP_SCRIPT).set(properties, script);
-    }
-}
+const ZONE_RULE: &str = "must be in the instance's zone";
+const E2_RULE: &str = "cannot be set for an E2 machine type";
+const PREEMPTION: &[&str] = &["Scheduling.Preemptible", "Scheduling.ProvisioningModel"];
+const MAINTENANCE: &[&str] = &[
+    PREEMPTION[0],
+    PREEMPTION[1],
+    "MachineType",
+    "ConfidentialInstanceConfig.ConfidentialInstanceType",
+];
 
 pub(super) fn problems(spec: &Spec) -> Vec<Problem> {
-    let scheduling = &spec.scheduling;
-    let preemptible = scheduling.preemptible == Some(true)
-        || scheduling.provisioning_model == Some(ProvisioningModel::Spot);
-    let migrates = scheduling.on_host_maintenance == Some(OnHostMaintenance::Migrate);
-    let rules = [
-        (
-            spec.project.as_ref().is_some_and(|project| project.parse::<u64>().is_ok()),
-            "Project",
-            "must be the project's id, not its number",
-        ),
-        (
-            spec.metadata_startup_script.is_some(),
-            "MetadataStartupScript",
-            "is the same as the startup-script entry of Metadata; keep one",
-        ),
-        (
-            preemptible && scheduling.automatic_restart == Some(true),
-            "Scheduling.AutomaticRestart",
-            "must be false for a preemptible or Spot instance",
-        ),
-        (
-            migrates && (preemptible || !spec.guest_accelerator.is_empty()),
-            "Scheduling.OnHostMaintenance",
-            "must be TERMINATE for an instance that is preemptible or has accelerators",
-        ),
-    ];
-    let mut problems = broken(&Path::default(), rules);
+    let mut problems = [machine(spec), scheduling(spec), boot_disk(spec)].concat();
     problems.extend(labels::problems("Labels", spec.labels.as_ref()));
-    problems.extend(boot_disk(&spec.boot_disk));
 
     let is_key = |key: &str| {
         key.len() <= 128
@@ -83,54 +42,229 @@ pub(super) fn problems(spec: &Spec) -> Vec<Problem> {
     problems.extend(bad_keys.map(|key| Problem::new(Path::from("Metadata").join(key), rule)));
 
     let mut sources = HashSet::new();
+    let mut devices: HashSet<_> = spec.boot_disk.attachment.device_name.iter().collect();
     for (index, disk) in spec.attached_disk.iter().enumerate() {
         let path = Path::from("AttachedDisk").join(index);
-        let repeated = !sources.insert(last_segment(&disk.source));
-        problems.extend(broken(&path, [(repeated, "Source", "is already in the list")]));
+        let device = disk.attachment.device_name.as_ref();
+        let rules: &[Rule<'_>] = &[
+            (!sources.insert(last_segment(&disk.source)), "Source", "is already in the list", &[]),
+            (is_elsewhere(&disk.source, spec), "Source", ZONE_RULE, &["Zone"]),
+            (
+                device.is_some_and(|name| !devices.insert(name)),
+                "DeviceName",
+                "is another disk's",
+                &[],
+            ),
+        ];
+        problems.extend(broken(&path, rules));
         problems.extend(keys(&path, &disk.attachment));
     }
-    for (index, interface) in spec.network_interface.iter().enumerate() {
-        let nowhere = interface.network.is_none() && interface.subnetwork.is_none();
-        let stray_project =
-            interface.subnetwork_project.is_some() && interface.subnetwork.is_none();
-        // A name or link would never match the address that a read shows.
-        let is_no_address = |text: &String| text.parse::<Ipv4Addr>().is_err();
-        let mut external = interface.access_config.iter().flat_map(|config| &config.nat_ip);
-        let rules = [
-            (interface.network_ip.iter().any(is_no_address), "NetworkIp", ADDRESS_RULE),
-            (external.any(is_no_address), "AccessConfig.NatIp", ADDRESS_RULE),
-            (nowhere, "Network", "is required, unless Subnetwork is given"),
-            (stray_project, "SubnetworkProject", "needs Subnetwork"),
-        ];
-        problems.extend(broken(&Path::from("NetworkInterface").join(index), rules));
+    for (index, given) in spec.network_interface.iter().enumerate() {
+        problems.extend(interface(&Path::from("NetworkInterface").join(index), given, spec));
     }
     problems
 }
 
-fn boot_disk(disk: &BootDisk) -> Vec<Problem> {
+fn machine(spec: &Spec) -> Vec<Problem> {
+    let is_e2 = machine_type::series(&spec.machine_type) == "e2";
+    let memory = machine_type::size(&spec.machine_type).map_or(0, |(_, memory)| memory);
+    let shielding = spec.shielded_instance_config.as_ref();
+    let affinity = spec.reservation_affinity.as_ref();
+    let rules: &[Rule<'_>] = &[
+        (
+            spec.metadata_startup_script.is_some(),
+            "MetadataStartupScript",
+            "is the same as the startup-script entry of Metadata; keep one",
+            &[],
+        ),
+        (is_elsewhere(&spec.machine_type, spec), "MachineType", ZONE_RULE, &["Zone"]),
+        (
+            !memory.is_multiple_of(MEMORY_STEP_IN_MB),
+            "MachineType",
+            "must have a multiple of 256 MB",
+            &[],
+        ),
+        (
+            is_e2 && !spec.guest_accelerator.is_empty(),
+            "GuestAccelerator",
+            E2_RULE,
+            &["MachineType"],
+        ),
+        (is_e2 && !spec.scratch_disk.is_empty(), "ScratchDisk", E2_RULE, &["MachineType"]),
+        (
+            spec.hostname.as_ref().is_some_and(|name| !name.contains('.')),
+            "Hostname",
+            "must be fully qualified, such as web.example.com",
+            &[],
+        ),
+        (
+            shielding.is_some_and(|it| {
+                it.enable_vtpm == Some(false) && it.enable_integrity_monitoring == Some(true)
+            }),
+            "ShieldedInstanceConfig.EnableIntegrityMonitoring",
+            "needs EnableVtpm",
+            &["ShieldedInstanceConfig.EnableVtpm"],
+        ),
+        (
+            affinity.is_some_and(|it| {
+                it.specific_reservation.is_some()
+                    != (it.r#type == ReservationType::SpecificReservation)
+            }),
+            "ReservationAffinity.SpecificReservation",
+            "must be given if Type is SPECIFIC_RESERVATION, and only then",
+            &["ReservationAffinity.Type"],
+        ),
+    ];
+    broken(&Path::default(), rules)
+}
+
+fn scheduling(spec: &Spec) -> Vec<Problem> {
+    let given = &spec.scheduling;
+    let is_spot = given.provisioning_model == Some(ProvisioningModel::Spot);
+    let preemptible = is_spot || given.preemptible == Some(true);
+    let has_limit = given.max_run_duration.is_some();
+    let has_gpu =
+        !spec.guest_accelerator.is_empty() || machine_type::brings_gpus(&spec.machine_type);
+    let encryption = spec.confidential_instance_config.as_ref();
+    let encryption = encryption.and_then(|it| it.confidential_instance_type);
+    let is_pinned = encryption.is_some_and(|kind| kind != ConfidentialType::Sev);
+    let migrates = given.on_host_maintenance != Some(OnHostMaintenance::Terminate);
+    let is_e2 = machine_type::series(&spec.machine_type) == "e2";
+    let stops_at_limit =
+        has_limit && given.instance_termination_action != Some(TerminationAction::Delete);
+    let discards = given.on_instance_stop_action.as_ref().and_then(|it| it.discard_local_ssd);
+    let rules: &[Rule<'_>] = &[
+        (
+            is_spot && given.preemptible == Some(false),
+            "Preemptible",
+            "cannot be false for a Spot instance",
+            PREEMPTION,
+        ),
+        (
+            preemptible && given.automatic_restart == Some(true),
+            "AutomaticRestart",
+            "must be false for a preemptible or Spot instance",
+            PREEMPTION,
+        ),
+        (
+            migrates && (preemptible || has_gpu || is_pinned),
+            "OnHostMaintenance",
+            "must be TERMINATE for an instance that is preemptible, has accelerators, or uses SEV_SNP or TDX",
+            MAINTENANCE,
+        ),
+        (
+            is_e2 && !(migrates || preemptible || has_limit || has_gpu),
+            "OnHostMaintenance",
+            "must be MIGRATE for an E2 machine type, unless the instance is preemptible",
+            MAINTENANCE,
+        ),
+        (
+            given.instance_termination_action.is_some() && !(preemptible || has_limit),
+            "InstanceTerminationAction",
+            "needs ProvisioningModel SPOT, or a MaxRunDuration",
+            PREEMPTION,
+        ),
+        (
+            stops_at_limit && !spec.scratch_disk.is_empty() && discards != Some(true),
+            "OnInstanceStopAction.DiscardLocalSsd",
+            "must be true if MaxRunDuration stops an instance that has scratch disks",
+            &["Scheduling.InstanceTerminationAction"],
+        ),
+    ];
+    broken(&Path::from("Scheduling"), rules)
+}
+
+fn interface(path: &Path, given: &NetworkInterface, spec: &Spec) -> Vec<Problem> {
+    // A name or link would never match the address that a read shows.
+    let is_no_address = |text: &String| text.parse::<Ipv4Addr>().is_err();
+    let mut external = given.access_config.iter().flat_map(|config| &config.nat_ip);
+    let mut ipv6 = given.ipv6_access_config.iter().flat_map(|config| &config.external_ipv6);
+    let stack = given.stack_type.unwrap_or(StackType::Ipv4Only);
+    let stack_path = path.join("StackType").to_string();
+    let region = given.subnetwork.as_ref().and_then(|link| part(link, "regions"));
+    let rules: &[Rule<'_>] = &[
+        (given.network_ip.iter().any(is_no_address), "NetworkIp", ADDRESS_RULE, &[]),
+        (external.any(is_no_address), "AccessConfig.NatIp", ADDRESS_RULE, &[]),
+        (
+            ipv6.any(|text| text.parse::<Ipv6Addr>().is_err()),
+            "Ipv6AccessConfig.ExternalIpv6",
+            "must be an IPv6 address",
+            &[],
+        ),
+        (
+            given.ipv6_access_config.is_some() && stack == StackType::Ipv4Only,
+            "Ipv6AccessConfig",
+            "needs StackType IPV4_IPV6 or IPV6_ONLY",
+            &[&stack_path],
+        ),
+        (
+            given.access_config.is_some() && stack == StackType::Ipv6Only,
+            "AccessConfig",
+            "cannot be set with StackType IPV6_ONLY",
+            &[&stack_path],
+        ),
+        (
+            given.network.is_none() && given.subnetwork.is_none(),
+            "Network",
+            "is required, unless Subnetwork is given",
+            &[],
+        ),
+        (
+            given.subnetwork_project.is_some() && given.subnetwork.is_none(),
+            "SubnetworkProject",
+            "needs Subnetwork",
+            &[],
+        ),
+        (
+            region.is_some_and(|region| region != region_of(&spec.zone)),
+            "Subnetwork",
+            "must be in the region of the instance's zone",
+            &["Zone"],
+        ),
+    ];
+    broken(path, rules)
+}
+
+fn is_elsewhere(link: &str, spec: &Spec) -> bool {
+    part(link, "zones").is_some_and(|zone| zone != spec.zone)
+}
+
+fn boot_disk(spec: &Spec) -> Vec<Problem> {
+    let disk = &spec.boot_disk;
     let params = disk.initialize_params.as_ref();
     let image = params.and_then(|params| params.image.as_deref());
     let makes_a_disk =
         params.is_some_and(|params| params.image.is_some() || params.r#type.is_some());
-    let rules = [
+    let rules: &[Rule<'_>] = &[
         (
             disk.source.is_none() && image.is_none(),
             "InitializeParams.Image",
             "is required, unless Source is given",
+            &[],
         ),
         (
             disk.source.is_some() && makes_a_disk,
             "Source",
             "is an existing disk, so it excludes Image and Type",
+            &[],
         ),
         (
             image.is_some_and(|image| ImageName::readings(image, "any").is_empty()),
             "InitializeParams.Image",
             "must be an image or family: a link, PROJECT/NAME or a bare name",
+            &[],
+        ),
+        (
+            disk.source.iter().any(|source| is_elsewhere(source, spec)),
+            "Source",
+            ZONE_RULE,
+            &["Zone"],
         ),
     ];
+    let labels = params.and_then(|params| params.labels.as_ref());
+    let labels = labels::problems(BOOT_DISK_LABELS, labels);
     let path = Path::from("BootDisk");
-    [broken(&path, rules), keys(&path, &disk.attachment)].concat()
+    [broken(&path, rules), keys(&path, &disk.attachment), labels].concat()
 }
 
 fn keys(path: &Path, disk: &Attachment) -> Vec<Problem> {
@@ -138,30 +272,25 @@ fn keys(path: &Path, disk: &Attachment) -> Vec<Problem> {
     let kms = disk.kms_key_self_link.is_some();
     let given = [raw.is_some(), disk.disk_encryption_key_rsa.is_some(), kms];
     let is_malformed = |key: &str| key.trim().len() != RAW_KEY_LENGTH || key_sha256(key).is_none();
-    let rules = [
+    let rules: &[Rule<'_>] = &[
         (
             given.iter().filter(|given| **given).count() > 1,
             "",
             "takes only one of DiskEncryptionKeyRaw, DiskEncryptionKeyRsa and KmsKeySelfLink",
+            &[],
         ),
         (
             raw.and_then(|key| key.revealed()).is_some_and(is_malformed),
             "DiskEncryptionKeyRaw",
             "must be 256 bits in base64",
+            &[],
         ),
         (
             disk.disk_encryption_service_account.is_some() && !kms,
             "DiskEncryptionServiceAccount",
             "needs KmsKeySelfLink",
+            &[],
         ),
     ];
     broken(path, rules)
-}
-
-/// Each rule is whether it is broken, the field below `path`, and the message.
-fn broken<const N: usize>(path: &Path, rules: [(bool, &str, &str); N]) -> Vec<Problem> {
-    let below =
-        |field: &str| field.split_terminator('.').fold(path.clone(), |path, name| path.join(name));
-    let broken = rules.into_iter().filter(|(is_broken, ..)| *is_broken);
-    broken.map(|(_, field, message)| Problem::new(below(field), message)).collect()
 }

@@ -3,9 +3,9 @@
 
 use serde_json::{Map, Value};
 
-use super::INSTANCES;
 use super::changes::ANY_CPU;
-use super::rules::STARTUP_SCRIPT;
+use super::implied::{STARTUP_SCRIPT, is_confidential};
+use super::{INSTANCES, features};
 use crate::labels;
 use crate::names::{last_segment, relative};
 
@@ -29,7 +29,6 @@ pub(super) fn adjust(attributes: &mut Map<String, Value>) {
     attributes.retain(|name, value| match name.as_str() {
         "create_timeout" => false,
         "key_revocation_action_type" => value != "NONE",
-        "reservation_affinity" => value[0]["type"] != "ANY_RESERVATION",
         "metadata_startup_script" => !has_script,
         _ => true,
     });
@@ -49,11 +48,13 @@ pub(super) fn tidy(properties: &mut Value) {
     } else {
         &["BootDisk.InitializeParams.Image", "BootDisk.InitializeParams.Type"]
     };
-    // An ephemeral address looks like a reserved one, and changes at the next start.
-    for field in unchosen.iter().chain(&["NetworkInterface.AccessConfig.NatIp"]) {
+    for field in unchosen.iter().chain(&CHOSEN_AT_START) {
         edit(properties, field, &|_| None);
     }
-    for (field, default) in defaults(made_its_disk) {
+    features::respell_confidentiality(properties);
+    // A confidential instance is the one sort that may migrate though it does not by default.
+    let maintenance = if is_confidential(properties) { "TERMINATE" } else { "MIGRATE" };
+    for (field, default) in defaults(made_its_disk, maintenance) {
         edit(properties, field, &|value| (value != default).then_some(value));
     }
     for field in ["BootDisk.DeviceName", "AttachedDisk.DeviceName", "ScratchDisk.DeviceName"] {
@@ -71,8 +72,19 @@ pub(super) fn tidy(properties: &mut Value) {
             edit(interface, "SubnetworkProject", &|_| None);
         }
     }
+    if let Some(params) = properties.pointer_mut("/BootDisk/InitializeParams") {
+        labels::drop_reserved(params);
+    }
     labels::drop_reserved(properties);
 }
+
+/// An ephemeral address looks like a reserved one, and may change at the next start.
+const CHOSEN_AT_START: [&str; 4] = [
+    "NetworkInterface.AccessConfig.NatIp",
+    "NetworkInterface.Ipv6AccessConfig.ExternalIpv6",
+    "NetworkInterface.Ipv6AccessConfig.ExternalIpv6PrefixLength",
+    "NetworkInterface.Ipv6AccessConfig.Name",
+];
 
 const LINKS: [&str; 6] = [
     "BootDisk.Source",
@@ -83,8 +95,15 @@ const LINKS: [&str; 6] = [
     "GuestAccelerator.Type",
 ];
 
-fn defaults(made_its_disk: bool) -> [(&'static str, Value); 18] {
+fn defaults(made_its_disk: bool, maintenance: &str) -> [(&'static str, Value); 25] {
     [
+        ("AdvancedMachineFeatures.EnableNestedVirtualization", false.into()),
+        ("AdvancedMachineFeatures.EnableUefiNetworking", false.into()),
+        ("EnableDisplay", false.into()),
+        ("NetworkPerformanceConfig.TotalEgressBandwidthTier", "DEFAULT".into()),
+        ("ReservationAffinity.Type", "ANY_RESERVATION".into()),
+        ("Scheduling.MaxRunDuration.Nanos", 0.into()),
+        ("Scheduling.OnInstanceStopAction.DiscardLocalSsd", false.into()),
         ("AllowStoppingForUpdate", false.into()),
         ("AttachedDisk.Mode", "READ_WRITE".into()),
         ("BootDisk.AutoDelete", made_its_disk.into()),
@@ -96,7 +115,7 @@ fn defaults(made_its_disk: bool) -> [(&'static str, Value); 18] {
         ("MinCpuPlatform", ANY_CPU.into()),
         ("NetworkInterface.StackType", "IPV4_ONLY".into()),
         ("Scheduling.AutomaticRestart", true.into()),
-        ("Scheduling.OnHostMaintenance", "MIGRATE".into()),
+        ("Scheduling.OnHostMaintenance", maintenance.into()),
         ("Scheduling.Preemptible", false.into()),
         ("Scheduling.ProvisioningModel", "STANDARD".into()),
         ("ScratchDisk.Size", 375.into()),

@@ -1,12 +1,20 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use longhaul_engine::{Call, Effect, Field, Group, Power};
+use longhaul_engine::{Call, Effect, Field, Group, Power, Problem, Review};
 use serde_json::Value;
 
-use super::NODE_GROUPS;
 use super::rules::{autoscales, duration, timestamp};
+use super::{DataprocCluster, NODE_GROUPS};
+use crate::machine_type;
 use crate::names::same_resource;
+
+pub const USERS: &str = "ClusterConfig.SecurityConfig.IdentityConfig.UserServiceAccountMapping";
+const SCHEDULE: &str = "ClusterConfig.LifecycleConfig";
+const DELETIONS: [&str; 2] =
+    ["ClusterConfig.LifecycleConfig.IdleDeleteTtl", "ClusterConfig.LifecycleConfig.AutoDeleteTime"];
+const WORKERS: &str = "ClusterConfig.WorkerConfig.NumInstances";
+const SECONDARY_WORKERS: &str = "ClusterConfig.PreemptibleWorkerConfig.NumInstances";
 
 /// Dataproc may add these to whatever scopes it is given.
 const BASE_SCOPES: [&str; 3] = [
@@ -20,6 +28,7 @@ const BASE_SCOPES: [&str; 3] = [
 pub enum Patch {
     Schedule,
     Autoscaling,
+    Users,
     Scale,
     Labels,
 }
@@ -28,16 +37,14 @@ impl Patch {
     pub fn properties(self) -> &'static [&'static str] {
         match self {
             Self::Schedule => &[
-                "ClusterConfig.LifecycleConfig.IdleDeleteTtl",
-                "ClusterConfig.LifecycleConfig.AutoDeleteTime",
+                DELETIONS[0],
+                DELETIONS[1],
                 "ClusterConfig.LifecycleConfig.IdleStopTtl",
                 "ClusterConfig.LifecycleConfig.AutoStopTime",
             ],
             Self::Autoscaling => &["ClusterConfig.AutoscalingConfig.PolicyUri"],
-            Self::Scale => &[
-                "ClusterConfig.WorkerConfig.NumInstances",
-                "ClusterConfig.PreemptibleWorkerConfig.NumInstances",
-            ],
+            Self::Users => &[USERS],
+            Self::Scale => &[WORKERS, SECONDARY_WORKERS],
             Self::Labels => &["Labels"],
         }
     }
@@ -54,13 +61,23 @@ impl Patch {
 /// The schedule goes first, so that a cluster given longer to live does not expire during the rest.
 pub fn groups() -> Vec<Group<Patch>> {
     let cleared = |patch: Patch| patch.fields().map(Field::cleared_when_unset);
-    let schedule =
-        cleared(Patch::Schedule).map(|field| field.hazardous().text_compared_by(same_time));
+    let schedule = cleared(Patch::Schedule).map(|field| {
+        let deletes = DELETIONS.iter().any(|name| field.path == (*name).into());
+        let field = field.hazardous().text_compared_by(same_time);
+        if deletes { field.irreversible_when(is_sooner) } else { field }
+    });
+    // The number of primary workers has no one default: it follows from the type of cluster.
+    // A secondary group loses its settings with its last worker.
+    let workers = [
+        Field::from(WORKERS),
+        Field::from(SECONDARY_WORKERS).defaults_to(0).irreversible_when(|wanted, _| wanted == 0),
+    ];
     let policy = cleared(Patch::Autoscaling).map(|field| field.text_compared_by(same_resource));
     vec![
         Patch::Schedule.call("UpdateSchedule", 10).changes(schedule),
         Patch::Autoscaling.call("UpdateAutoscaling", 10).changes(policy),
-        Patch::Scale.call("ScaleWorkers", 120).disruptive().changes(Patch::Scale.fields()),
+        Patch::Users.call("UpdateUsers", 60).changes(cleared(Patch::Users)),
+        Patch::Scale.call("ScaleWorkers", 120).disruptive().changes(workers),
         Patch::Labels.call("UpdateLabels", 20).changes(cleared(Patch::Labels)),
         Group::new(Effect::Local, ["GracefulDecommissionTimeout"]),
         Group::new(Effect::Replace, identity()),
@@ -69,12 +86,39 @@ pub fn groups() -> Vec<Group<Patch>> {
     ]
 }
 
+/// Dataproc changes a schedule or the users of a cluster that was made with them, but adds neither.
+pub fn refusals(review: &Review<'_, DataprocCluster>) -> Vec<Problem> {
+    let is_set = |block: &Value| block.as_object().is_some_and(|entries| !entries.is_empty());
+    let config = &review.current["ClusterConfig"];
+    // A live cluster keeps the block, with no properties in it, when its schedule is removed.
+    let has_schedule = review.live.map_or(is_set(&config["LifecycleConfig"]), |live| {
+        live.message.config.as_ref().is_some_and(|config| config.lifecycle_config.is_some())
+    });
+    let has_users =
+        is_set(&config["SecurityConfig"]["IdentityConfig"]["UserServiceAccountMapping"]);
+    let wanted = review.wanted.cluster_config.as_ref();
+    let wanted =
+        wanted.and_then(|config| config.security_config.as_ref()?.identity_config.as_ref());
+    let wants_users = wanted.is_some_and(|users| !users.user_service_account_mapping.is_empty());
+    let refused = [
+        (SCHEDULE, !has_schedule, "cannot be added to a cluster that was made without a schedule"),
+        (USERS, has_users != wants_users, "cannot turn multi-tenancy on or off"),
+    ];
+    let refused = refused.into_iter().filter(|(path, is_so, _)| *is_so && review.touches(path));
+    refused
+        .map(|(path, _, why)| {
+            Problem::new(path, format!("{why}; also change Name, to replace the cluster"))
+        })
+        .collect()
+}
+
 /// The fields that Dataproc itself moves or forgets on this cluster.
 pub fn floating(config: &Value) -> Vec<&'static str> {
     let mut fields = Vec::new();
     if config["PreemptibleWorkerConfig"].is_null() {
         // A secondary group with no VMs is dropped, with its settings.
         fields.extend([
+            "ClusterConfig.PreemptibleWorkerConfig.MachineType",
             "ClusterConfig.PreemptibleWorkerConfig.Preemptibility",
             "ClusterConfig.PreemptibleWorkerConfig.DiskConfig",
             "ClusterConfig.PreemptibleWorkerConfig.InstanceFlexibilityPolicy",
@@ -84,7 +128,7 @@ pub fn floating(config: &Value) -> Vec<&'static str> {
         fields.extend(Patch::Scale.properties());
     } else if config["WorkerConfig"]["MinNumInstances"].is_number() {
         // With a minimum, the create shrinks the primary group to the VMs that started.
-        fields.push("ClusterConfig.WorkerConfig.NumInstances");
+        fields.push(WORKERS);
     }
     fields
 }
@@ -105,55 +149,91 @@ fn on_compute_engine() -> Vec<Field> {
     let mut fields = vec![
         "ClusterConfig".into(),
         field("GceClusterConfig.Zone").text_compared_by(same_resource),
-        field("GceClusterConfig.Network").text_compared_by(same_resource),
+        field("GceClusterConfig.Network").defaults_to("default").text_compared_by(same_resource),
         cleared("GceClusterConfig.Subnetwork").text_compared_by(same_resource),
         cleared("GceClusterConfig.ServiceAccount"),
         field("GceClusterConfig.ServiceAccountScopes").compared_by(same_scopes),
         cleared("GceClusterConfig.Tags").unordered(),
-        cleared("GceClusterConfig.Metadata"),
+        cleared("GceClusterConfig.Metadata").confidential(),
         cleared("GceClusterConfig.ResourceManagerTags"),
-        cleared("GceClusterConfig.ReservationAffinity").unordered(),
+        cleared("GceClusterConfig.ReservationAffinity").unordered().text_compared_by(same_resource),
         cleared("GceClusterConfig.NodeGroupAffinity").text_compared_by(same_resource),
         cleared("GceClusterConfig.ConfidentialInstanceConfig"),
-        cleared("AuxiliaryNodeGroups").unordered().text_compared_by(same_resource),
+        cleared("AuxiliaryNodeGroups").unordered().text_compared_by(machine_type::same),
         field("SoftwareConfig.ImageVersion")
             .text_compared_by(same_image_version)
             .resolved_by_cloud(is_release_channel),
-        cleared("SoftwareConfig.OverrideProperties"),
+        cleared("SoftwareConfig.OverrideProperties").confidential(),
         cleared("SoftwareConfig.OptionalComponents").unordered(),
         cleared("SecurityConfig"),
+        cleared("SecurityConfig.KerberosConfig.KmsKeyUri").text_compared_by(same_resource),
         cleared("InitializationAction"),
-        cleared("EncryptionConfig"),
+        cleared("EncryptionConfig").text_compared_by(same_resource).holding_up_data(),
         cleared("DataprocMetricConfig").unordered(),
         cleared("EndpointConfig"),
-        cleared("MetastoreConfig"),
-        cleared("PreemptibleWorkerConfig.InstanceFlexibilityPolicy").unordered(),
+        cleared("MetastoreConfig").text_compared_by(same_resource),
+        field("MasterConfig.NumInstances").defaults_to(1),
+        field("PreemptibleWorkerConfig.Preemptibility")
+            .defaults_to("PREEMPTIBLE")
+            .compared_by(|wanted, actual| is_shown_or_implied(wanted, actual, "PREEMPTIBLE")),
     ];
     for group in ["MasterConfig", "WorkerConfig"] {
         fields.extend([
-            field(&format!("{group}.MachineType")).text_compared_by(same_resource),
+            field(&format!("{group}.MinCpuPlatform"))
+                .defaults_to("AUTOMATIC")
+                .compared_by(|wanted, actual| is_shown_or_implied(wanted, actual, "AUTOMATIC")),
             field(&format!("{group}.ImageUri"))
                 .text_compared_by(same_resource)
                 .resolved_by_cloud(is_family_of),
             cleared(&format!("{group}.Accelerators")).unordered().text_compared_by(same_resource),
-            cleared(&format!("{group}.InstanceFlexibilityPolicy")).unordered(),
         ]);
     }
-    fields.extend(NODE_GROUPS.map(|group| field(&format!("{group}.DiskConfig")).ignoring_case()));
+    for group in NODE_GROUPS {
+        fields.extend([
+            field(&format!("{group}.MachineType")).text_compared_by(machine_type::same),
+            field(&format!("{group}.DiskConfig")).ignoring_case(),
+            field(&format!("{group}.DiskConfig.NumLocalSsds")).defaults_to(0),
+            field(&format!("{group}.DiskConfig.LocalSsdInterface"))
+                .defaults_to("scsi")
+                .compared_by(|wanted, actual| is_shown_or_implied(wanted, actual, "scsi")),
+            cleared(&format!("{group}.InstanceFlexibilityPolicy"))
+                .unordered()
+                .text_compared_by(machine_type::same),
+        ]);
+    }
     fields
 }
 
-fn on_gke() -> [Field; 4] {
+fn on_gke() -> [Field; 7] {
     let kubernetes = |path: &str| {
         Field::from(format!("VirtualClusterConfig.KubernetesClusterConfig.{path}").as_str())
     };
+    let link = |field: Field| field.cleared_when_unset().text_compared_by(same_resource);
     [
         Field::from("VirtualClusterConfig").cleared_when_unset(),
         "VirtualClusterConfig.StagingBucket".into(),
+        link("VirtualClusterConfig.AuxiliaryServicesConfig".into()),
         kubernetes("KubernetesNamespace"),
+        kubernetes("KubernetesSoftwareConfig.Properties").cleared_when_unset().confidential(),
+        link(kubernetes("GkeClusterConfig.GkeClusterTarget")),
         // Dataproc never returns a pool's NodePoolConfig.
-        kubernetes("GkeClusterConfig.NodePoolTarget").cleared_when_unset().unreadable(),
+        link(kubernetes("GkeClusterConfig.NodePoolTarget")).unreadable(),
     ]
+}
+
+/// Dataproc may leave out a word that has its default, and may change its case.
+fn is_shown_or_implied(wanted: &Value, actual: &Value, default: &str) -> bool {
+    let [wanted, actual] = [wanted, actual].map(|word| word.as_str().unwrap_or(default));
+    wanted.eq_ignore_ascii_case(actual)
+}
+
+/// Whether a limit is new, or ends sooner than the present one.
+fn is_sooner(wanted: &Value, actual: &Value) -> bool {
+    let seconds = |limit: &Value| {
+        let text = limit.as_str()?;
+        duration(text).map(|span| span.seconds()).or_else(|| Some(timestamp(text)?.seconds()))
+    };
+    seconds(wanted).is_some_and(|wanted| seconds(actual).is_none_or(|actual| wanted < actual))
 }
 
 fn same_scopes(wanted: &Value, actual: &Value) -> bool {

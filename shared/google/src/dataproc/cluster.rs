@@ -1,5 +1,7 @@
+use std::sync::LazyLock;
+
 use google_cloud_dataproc_v1::model::{self, cluster_status};
-use longhaul_engine::{Observation, Outputs, Power, Seen, State};
+use longhaul_engine::{Inventory, Observation, Outputs, Power, Seen, State};
 use serde_json::{Value, json};
 
 use super::API;
@@ -29,6 +31,35 @@ pub const OUTPUTS: &[(&str, &str)] = &[
     ("ClusterConfig.EndpointConfig.HttpPorts", "Each web interface's URL, as JSON."),
     ("ClusterConfig.LifecycleConfig.IdleStartTime", "When it last became idle."),
 ];
+
+const OUTPUT_ONLY: &[&str] = &[
+    "clusterUuid",
+    "config.*.instanceFlexibilityPolicy.instanceMachineTypes",
+    "config.*.instanceFlexibilityPolicy.instanceSelectionResults",
+    "config.*.instanceNames",
+    "config.*.instanceReferences",
+    "config.*.isPreemptible",
+    "config.*.managedGroupConfig",
+    "config.auxiliaryNodeGroups.*.nodeGroup.name",
+    "config.auxiliaryNodeGroups.*.nodeGroup.nodeGroupConfig.instanceNames",
+    "config.endpointConfig.httpPorts",
+    "config.lifecycleConfig.idleStartTime",
+    "config.secondaryWorkerConfig.imageUri",
+    "metrics",
+    "status",
+    "statusHistory",
+];
+
+/// The client writes enums as numbers, and 1 is `NON_PREEMPTIBLE`.
+const DEFAULTS: &[(&str, &str)] = &[
+    ("config.masterConfig.preemptibility", "1"),
+    ("config.secondaryWorkerConfig.minCpuPlatform", "AUTOMATIC"),
+    ("config.workerConfig.preemptibility", "1"),
+];
+
+static CARRIED: LazyLock<Vec<String>> = LazyLock::new(|| API.carried());
+static IMPORTED: LazyLock<Vec<&str>> =
+    LazyLock::new(|| CARRIED.iter().map(String::as_str).collect());
 
 pub struct Cluster {
     pub(super) name: Name,
@@ -67,6 +98,31 @@ impl Cluster {
         properties["Project"] = json!(self.name.project);
         properties["Region"] = json!(self.name.location);
         properties
+    }
+
+    pub(super) fn inventory(&self) -> Inventory {
+        Inventory {
+            reply: json!(self.message),
+            imported: &IMPORTED,
+            output_only: OUTPUT_ONLY,
+            defaults: DEFAULTS,
+            managed_by: (self.message.labels.contains_key("goog-dataproc-workflow-instance-id"))
+                .then(|| "a Dataproc workflow".to_owned()),
+        }
+    }
+
+    /// A patch that holds the live user mapping with these entries set or removed.
+    pub(super) fn with_users<'a>(
+        &self,
+        entries: impl Iterator<Item = (String, Option<&'a str>)>,
+    ) -> model::Cluster {
+        let config = self.message.config.as_ref();
+        let users = config.and_then(|config| config.security_config.clone()?.identity_config);
+        let users =
+            labels::merged(&users.unwrap_or_default().user_service_account_mapping, entries);
+        let users = model::IdentityConfig::new().set_user_service_account_mapping(users);
+        let security = model::SecurityConfig::new().set_identity_config(users);
+        model::Cluster::new().set_config(model::ClusterConfig::new().set_security_config(security))
     }
 
     pub(super) fn outputs(&self) -> Outputs {

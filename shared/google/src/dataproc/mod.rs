@@ -13,8 +13,8 @@ use google_cloud_dataproc_v1::client::ClusterController;
 use google_cloud_dataproc_v1::model;
 use google_cloud_wkt::FieldMask;
 use longhaul_engine::{
-    Action, Applied, CloudError, Delta, Failure, Group, Handle, Observation, Outputs, Power,
-    Problem, Profile, Resource, Target,
+    Action, Applied, CloudError, Delta, Failure, Group, Handle, Inventory, Observation, Outputs,
+    Power, Problem, Profile, Resource, Review, Target,
 };
 use serde_json::Value;
 
@@ -27,7 +27,7 @@ use crate::{Clients, Google, labels, operation};
 
 const CLUSTERS: Collection = Collection { scope: "regions", plural: "clusters" };
 const NODE_GROUPS: [&str; 3] = ["MasterConfig", "WorkerConfig", "PreemptibleWorkerConfig"];
-const GRANTS_SPREAD_IN: Duration = Duration::from_mins(5);
+const GRANTS_SPREAD_IN: Duration = Duration::from_mins(7);
 
 static API: LazyLock<Translator<Spec, model::Cluster>> = LazyLock::new(Translator::new);
 
@@ -69,9 +69,14 @@ impl DataprocCluster {
 }
 
 /// A service account or grant that is minutes old looks like a missing one, and no code tells that
-/// refusal from others.
+/// refusal from others. It comes in the reply, or later, when a VM is kept out of its buckets.
 fn patient_with_grants(error: CloudError) -> CloudError {
-    if error.failure == Failure::Rejected && error.message.contains("service account") {
+    let message = error.message.to_ascii_lowercase();
+    let signs = ["service account", "403 forbidden", "does not have storage."];
+    if error.failure == Failure::Rejected
+        && !message.contains("constraints/")
+        && signs.iter().any(|sign| message.contains(sign))
+    {
         return CloudError {
             failure: Failure::NotNow { patience: Some(GRANTS_SPREAD_IN) },
             ..error
@@ -142,6 +147,14 @@ impl Resource for DataprocCluster {
         changes::floating(&actual["ClusterConfig"])
     }
 
+    fn refusals(review: &Review<'_, Self>) -> Vec<Problem> {
+        changes::refusals(review)
+    }
+
+    fn inventory(live: &Cluster) -> Inventory {
+        live.inventory()
+    }
+
     fn tidy_import(properties: &mut Value) {
         rules::unpin(properties);
     }
@@ -158,8 +171,12 @@ impl Resource for DataprocCluster {
         let (name, client) = (CLUSTERS.locate(id)?, self.client().await?);
         if let Some(Handle(handle)) = handle {
             let read = client.get_operation().set_name(handle).send();
-            if let Some(progress) = operation::progress(self.google.find(read).await?) {
-                return Ok(progress);
+            match operation::progress(self.google.find(read).await?) {
+                Some(Observation::OperationFailed(error)) => {
+                    return Ok(Observation::OperationFailed(patient_with_grants(error)));
+                }
+                Some(progress) => return Ok(progress),
+                None => {}
             }
         }
         let read = (client.get_cluster())
@@ -192,6 +209,7 @@ impl Resource for DataprocCluster {
         let cluster = match call {
             Patch::Labels => model::Cluster::new()
                 .set_labels(labels::merged(&delta.live.message.labels, delta.entries("Labels"))),
+            Patch::Users => delta.live.with_users(delta.entries(changes::USERS)),
             Patch::Schedule | Patch::Autoscaling | Patch::Scale => {
                 model::Cluster::new().set_or_clear_config(API.message(delta.spec)?.config)
             }

@@ -9,6 +9,8 @@ use serde_json::Value;
 use super::NODE_GROUPS;
 use super::spec::{ClusterConfig, Spec};
 use crate::labels;
+use crate::names::{last_segment, region_of};
+use crate::rules::{Rule, broken};
 
 const LONGEST_NAME: usize = 51;
 /// Leaves room for a prefix.
@@ -51,7 +53,7 @@ pub fn problems(spec: &Spec) -> Vec<Problem> {
     match &spec.name {
         Some(name) if prefix + name.len() > LONGEST_NAME => {
             let message = format!("must be at most {LONGEST_NAME} characters, with any Prefix");
-            problems.push(Problem::new("Name", message));
+            problems.push(Problem::new("Name", message).resting_on(["Prefix"]));
         }
         None if prefix + LONGEST_GENERATED_NAME > LONGEST_NAME => {
             let room = LONGEST_NAME - LONGEST_GENERATED_NAME - 1;
@@ -67,7 +69,11 @@ pub fn problems(spec: &Spec) -> Vec<Problem> {
     if spec.cluster_config.is_some() && spec.virtual_cluster_config.is_some() {
         problems.push(Problem::new("VirtualClusterConfig", "cannot be set with ClusterConfig"));
     }
-    problems.extend(spec.cluster_config.iter().flat_map(config_problems));
+    if let Some(config) = &spec.cluster_config {
+        problems.extend(
+            [config_problems(config), sizes(config), places(config, &spec.region)].concat(),
+        );
+    }
     problems
 }
 
@@ -118,28 +124,13 @@ pub fn timestamp(text: &str) -> Option<Timestamp> {
 }
 
 fn config_problems(config: &ClusterConfig) -> Vec<Problem> {
+    let gce = config.gce_cluster_config.as_ref();
     let mut problems = Vec::new();
     let mut report = |path: &str, message: &str| {
         problems.push(Problem::new(Path::from(format!("ClusterConfig.{path}").as_str()), message));
     };
-    if config
-        .gce_cluster_config
-        .as_ref()
-        .is_some_and(|gce| gce.network.is_some() && gce.subnetwork.is_some())
-    {
+    if gce.is_some_and(|gce| gce.network.is_some() && gce.subnetwork.is_some()) {
         report("GceClusterConfig.Subnetwork", "cannot be set with Network, which it implies");
-    }
-    // Zero is not sent, so Dataproc would start its default of two workers.
-    if config
-        .worker_config
-        .as_ref()
-        .is_some_and(|workers| workers.primary.nodes.num_instances == Some(0))
-        && !allows_zero_workers(config)
-    {
-        report(
-            "WorkerConfig.NumInstances",
-            "can be 0 only if ClusterType is SINGLE_NODE or ZERO_SCALE",
-        );
     }
     if let Some(schedule) = &config.lifecycle_config {
         for (name, ttl) in
@@ -165,6 +156,74 @@ fn config_problems(config: &ClusterConfig) -> Vec<Problem> {
         }
     }
     problems
+}
+
+fn sizes(config: &ClusterConfig) -> Vec<Problem> {
+    let masters = config.master_config.as_ref().and_then(|group| group.nodes.num_instances);
+    let group = config.worker_config.as_ref();
+    let workers = group.and_then(|group| group.primary.nodes.num_instances);
+    let fewest = group.and_then(|group| group.min_num_instances);
+    let secondary = config.preemptible_worker_config.as_ref().and_then(|group| group.num_instances);
+    let is_single =
+        config.cluster_type.as_ref().is_some_and(|kind| *kind == ClusterType::SingleNode);
+    let single_rule = "must be 0 if ClusterType is SINGLE_NODE";
+    let rules: &[Rule<'_>] = &[
+        (
+            masters.is_some_and(|count| count == 2 || count > 3),
+            "MasterConfig.NumInstances",
+            "must be 1 or 3",
+            &[],
+        ),
+        (
+            workers == Some(1),
+            "WorkerConfig.NumInstances",
+            "cannot be 1: Dataproc needs two workers or none",
+            &[],
+        ),
+        // Zero is not sent, so Dataproc would start its default of two workers.
+        (
+            workers == Some(0) && !allows_zero_workers(config),
+            "WorkerConfig.NumInstances",
+            "can be 0 only if ClusterType is SINGLE_NODE or ZERO_SCALE",
+            &["ClusterConfig.ClusterType", "ClusterConfig.SoftwareConfig.OverrideProperties"],
+        ),
+        (
+            is_single && workers > Some(1),
+            "WorkerConfig.NumInstances",
+            single_rule,
+            &["ClusterConfig.ClusterType"],
+        ),
+        (
+            is_single && secondary > Some(0),
+            "PreemptibleWorkerConfig.NumInstances",
+            single_rule,
+            &["ClusterConfig.ClusterType"],
+        ),
+        (
+            workers.is_some() && fewest > workers,
+            "WorkerConfig.MinNumInstances",
+            "cannot be more than NumInstances",
+            &["ClusterConfig.WorkerConfig.NumInstances"],
+        ),
+    ];
+    broken(&"ClusterConfig".into(), rules)
+}
+
+fn places(config: &ClusterConfig, region: &str) -> Vec<Problem> {
+    let zone = config.gce_cluster_config.as_ref().and_then(|gce| gce.zone.as_deref());
+    // `global` takes any zone, and what is no region's name is left for Dataproc to refuse.
+    let is_region = |name: &str| name.contains('-') && name.ends_with(char::is_numeric);
+    let its_region = zone.map(|zone| region_of(last_segment(zone)));
+    let is_elsewhere =
+        its_region.is_some_and(|its| its != region && is_region(its) && is_region(region));
+    let is_address = |bucket: &Option<String>| bucket.iter().any(|name| name.starts_with("gs://"));
+    let bucket_rule = "must be a bucket's name, without gs://";
+    let rules: &[Rule<'_>] = &[
+        (is_elsewhere, "GceClusterConfig.Zone", "must be a zone of Region", &["Region"]),
+        (is_address(&config.staging_bucket), "StagingBucket", bucket_rule, &[]),
+        (is_address(&config.temp_bucket), "TempBucket", bucket_rule, &[]),
+    ];
+    broken(&"ClusterConfig".into(), rules)
 }
 
 fn allows_zero_workers(config: &ClusterConfig) -> bool {

@@ -1,5 +1,7 @@
+use std::sync::LazyLock;
+
 use google_cloud_gkemulticloud_v1::model::{AwsCluster, aws_cluster};
-use longhaul_engine::{Observation, Outputs, Power, Seen, State};
+use longhaul_engine::{Inventory, Observation, Outputs, Path, Power, Seen, State};
 use serde_json::{Value, json};
 
 use super::API;
@@ -25,6 +27,25 @@ pub const OUTPUTS: &[(&str, &str)] = &[
     ("WorkloadIdentityConfig.WorkloadPool", "Its workload identity pool."),
     ("WorkloadIdentityConfig.IdentityProvider", "Its identity provider in that pool."),
 ];
+
+const OUTPUT_ONLY: &[&str] = &[
+    "clusterCaCertificate",
+    "createTime",
+    "endpoint",
+    "errors",
+    "etag",
+    "fleet.membership",
+    "name",
+    "reconciling",
+    "state",
+    "uid",
+    "updateTime",
+    "workloadIdentityConfig",
+];
+
+static CARRIED: LazyLock<Vec<String>> = LazyLock::new(|| API.carried());
+static IMPORTED: LazyLock<Vec<&str>> =
+    LazyLock::new(|| CARRIED.iter().map(String::as_str).collect());
 
 pub struct Cluster {
     /// As in the physical id. The message's own name has the project's number.
@@ -60,7 +81,17 @@ impl Cluster {
         properties["Name"] = json!(self.name.name);
         properties["Project"] = json!(self.name.project);
         properties["Location"] = json!(self.name.location);
+        // Google leaves out a false, and a rollback needs a value to put back.
+        let prometheus = Path::from("MonitoringConfig.ManagedPrometheusConfig.Enabled");
+        if prometheus.get(&properties).is_none() {
+            prometheus.set(&mut properties, false.into());
+        }
         properties
+    }
+
+    pub(super) fn inventory(&self) -> Inventory {
+        let reply = json!(self.message);
+        Inventory { reply, imported: &IMPORTED, output_only: OUTPUT_ONLY, ..Inventory::default() }
     }
 
     pub(super) fn outputs(&self) -> Outputs {

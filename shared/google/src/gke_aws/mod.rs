@@ -16,8 +16,8 @@ use google_cloud_gkemulticloud_v1::model::AwsCluster;
 use google_cloud_longrunning::model::Operation;
 use google_cloud_wkt::FieldMask;
 use longhaul_engine::{
-    Applied, CloudError, Delta, Failure, Group, Handle, Observation, Outputs, Problem, Profile,
-    Resource, Review, Target,
+    Applied, CloudError, Delta, Failure, Group, Handle, Inventory, Observation, Outputs, Problem,
+    Profile, Resource, Review, Target,
 };
 use serde_json::Value;
 
@@ -125,6 +125,10 @@ impl Resource for GkeAwsCluster {
         live.outputs()
     }
 
+    fn inventory(live: &Cluster) -> Inventory {
+        live.inventory()
+    }
+
     fn refusals(review: &Review<'_, Self>) -> Vec<Problem> {
         changes::refused_upgrade(review).into_iter().collect()
     }
@@ -164,6 +168,10 @@ impl Resource for GkeAwsCluster {
         cluster.annotations = labels::merged(&live.annotations, delta.entries("Annotations"));
         if let (Some(wanted), Some(live)) = (&mut cluster.control_plane, &live.control_plane) {
             wanted.tags = labels::merged(&live.tags, delta.entries("ControlPlane.Tags"));
+            if let Some(volume) = wanted.root_volume.as_mut().filter(|_| changes::leaves_gp3(delta))
+            {
+                (volume.iops, volume.throughput) = (0, 0);
+            }
         }
         self.patch(target, delta.live, cluster, changes::mask(delta)).await
     }

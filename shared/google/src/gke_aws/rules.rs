@@ -43,15 +43,28 @@ pub fn problems(spec: &Spec) -> Vec<Problem> {
     {
         let path = Path::from("ControlPlane").join(name);
         let settings = volume.iter().flat_map(settings_needing_gp3);
-        problems.extend(settings.map(|name| Problem::new(path.join(name), "needs VolumeType GP3")));
+        problems.extend(settings.map(|name| {
+            Problem::new(path.join(name), "needs VolumeType GP3")
+                .resting_on([path.join("VolumeType")])
+        }));
     }
     for (path, ranges) in [
         ("Networking.PodAddressCidrBlocks", &networking.pod_address_cidr_blocks),
         ("Networking.ServiceAddressCidrBlocks", &networking.service_address_cidr_blocks),
     ] {
-        if !ranges.iter().all(|range| is_ipv4_range(range)) {
+        if !ranges.iter().all(|range| ipv4_range(range).is_some()) {
             problems.push(Problem::new(path, "must hold an IPv4 range, such as 10.2.0.0/16"));
         }
+    }
+    let [pods, services] =
+        [&networking.pod_address_cidr_blocks, &networking.service_address_cidr_blocks]
+            .map(|ranges| ipv4_range(ranges.first()?));
+    if pods.zip(services).is_some_and(|(pods, services)| overlap(pods, services)) {
+        let message = "must not overlap PodAddressCidrBlocks";
+        problems.push(
+            Problem::new("Networking.ServiceAddressCidrBlocks", message)
+                .resting_on(["Networking.PodAddressCidrBlocks"]),
+        );
     }
     problems
 }
@@ -62,9 +75,13 @@ fn settings_needing_gp3(volume: &Volume) -> impl Iterator<Item = &'static str> {
     settings.filter(move |(_, value)| value.is_some() && !is_gp3).map(|(name, _)| name)
 }
 
-fn is_ipv4_range(text: &str) -> bool {
-    text.split_once('/').is_some_and(|(address, bits)| {
-        address.parse::<Ipv4Addr>().is_ok()
-            && bits.parse::<u32>().is_ok_and(|bits| bits <= Ipv4Addr::BITS)
-    })
+/// Its address, and the length of its prefix.
+fn ipv4_range(text: &str) -> Option<(u32, u32)> {
+    let (address, length) = text.split_once('/')?;
+    let length = length.parse().ok().filter(|length| *length <= Ipv4Addr::BITS)?;
+    Some((address.parse::<Ipv4Addr>().ok()?.to_bits(), length))
+}
+
+fn overlap((one, length): (u32, u32), (other, other_length): (u32, u32)) -> bool {
+    (one ^ other).leading_zeros() >= length.min(other_length)
 }

@@ -10,6 +10,10 @@ use crate::labels::Labels;
 use crate::names::{PROJECT, PROJECT_RULE, WORD, WORD_RULE};
 use crate::translate::Choice;
 
+const KEY: &str = "^arn:[a-z-]+:kms:";
+const KEY_RULE: &str = "be a KMS key's ARN";
+const SOME_KEY: &str = "arn:aws:kms:us-east-1:123456789012:key/NAME";
+const SOME_SECRET: &str = "arn:aws:secretsmanager:us-east-1:123456789012:secret:NAME";
 const VERSION: &str = r"^[0-9]{1,4}\.[0-9]{1,4}\.[0-9]{1,4}-gke\.[0-9]{1,6}$";
 
 /// A GKE cluster's control plane on AWS. Node pools are separate resources.
@@ -131,6 +135,7 @@ pub struct ControlPlane {
 pub struct ServicesAuthentication {
     /// The role that the service assumes.
     #[schemars(extend("x-placeholder" = "arn:aws:iam::123456789012:role/NAME"))]
+    #[schemars(pattern("^arn:[a-z-]+:iam::[^:]*:role/"), extend("x-rule" = "be a role's ARN"))]
     pub role_arn: String,
     /// The name of its sessions.
     pub role_session_name: Option<String>,
@@ -140,6 +145,7 @@ pub struct ServicesAuthentication {
 #[serde(rename_all = "PascalCase")]
 pub struct Encryption {
     /// The AWS KMS key's ARN.
+    #[schemars(pattern(KEY), extend("x-rule" = KEY_RULE, "x-placeholder" = SOME_KEY))]
     pub kms_key_arn: String,
 }
 
@@ -158,6 +164,7 @@ pub struct Volume {
     #[schemars(range(min = 125, max = 1000))]
     pub throughput: Option<i32>,
     /// The key that encrypts it. Defaults to the account's key for EBS.
+    #[schemars(pattern(KEY), extend("x-rule" = KEY_RULE, "x-placeholder" = SOME_KEY))]
     pub kms_key_arn: Option<String>,
 }
 
@@ -165,6 +172,7 @@ pub struct Volume {
 #[serde(rename_all = "PascalCase")]
 pub struct ProxyConfig {
     /// The Secrets Manager secret that holds the proxy's settings.
+    #[schemars(pattern("^arn:[a-z-]+:secretsmanager:"), extend("x-rule" = "be a secret's ARN", "x-placeholder" = SOME_SECRET))]
     pub secret_arn: String,
     /// That secret's version id.
     pub secret_version: String,

@@ -28,7 +28,7 @@ struct Variation {
     other: Value,
 }
 
-/// `others` gives values for the properties, by last name, where adding a letter would not do.
+/// `others` gives values for the properties, by whole path or last name, where adding a letter would not do.
 pub async fn check<R: Resource>(kind: fn(Google) -> R, samples: &[Value], others: &Value) {
     let mut refusing = fixture(kind).await;
     refusing.simulator.inject(Fault { mishap: Mishap::Reject, operation: None, times: u32::MAX });
@@ -102,6 +102,7 @@ fn variations(shape: &Shape, value: &Value, path: &Path, others: &Value) -> Vec<
             let (key, value) = map.iter().next().unwrap();
             return variations(shape, value, &path.join(key), others);
         }
+        _ if let Some(other) = others.get(without_indices(path)) => other.clone(),
         _ if let Some(other) = others.get(without_indices(path).rsplit('.').next().unwrap()) => {
             other.clone()
         }

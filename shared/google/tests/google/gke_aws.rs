@@ -36,7 +36,7 @@ fn cluster(patch: Value) -> Value {
     merged(&minimal(), &patch)
 }
 
-fn control_plane(patch: Value) -> Value {
+pub fn control_plane(patch: Value) -> Value {
     cluster(json!({ "ControlPlane": patch }))
 }
 
@@ -44,7 +44,7 @@ async fn fixture() -> Fixture {
     support::fixture(GkeAwsCluster::new).await
 }
 
-async fn created(properties: Value) -> Fixture {
+pub async fn created(properties: Value) -> Fixture {
     support::created(GkeAwsCluster::new, properties).await
 }
 
@@ -285,7 +285,7 @@ async fn a_volume_s_earlier_speed_comes_back_only_while_it_is_gp3() {
         (&gp3, &gp2, &as_gp2),
         (&minimal(), &minimal(), &as_gp2),
         (&gp3, &gp3, &as_gp3),
-        (&gp3, &minimal(), &as_gp3),
+        (&gp3, &minimal(), &as_gp2),
     ] {
         let mut fixture = created(first.clone()).await;
         succeeds(fixture.update(gp3.clone()).await);

@@ -6,4 +6,5 @@ mod compute;
 mod dataproc;
 mod every_field;
 mod gke_aws;
+mod gke_aws_defaults;
 mod support;

@@ -1,8 +1,8 @@
 use longhaul_embedded::Fixture;
-use longhaul_engine::{Kind, Resource};
+use longhaul_engine::{Inventory, Kind, Plan, Resource};
 use longhaul_google::{Google, Identity};
 use longhaul_protocol::cloudformation::{StackResponse, Status};
-use longhaul_sim::{Call, Pace, Tampering};
+use longhaul_sim::{Call, Pace, Tampering, project_number};
 use serde_json::Value;
 
 pub const QUICK: Pace = Pace { scale: 0.02, spread: 0.0 };
@@ -69,4 +69,19 @@ pub async fn drifted(fixture: &mut Fixture) -> Vec<String> {
 #[track_caller]
 pub fn refusal(fixture: &Fixture, properties: &Value) -> String {
     fixture.kind.read(properties.as_object().unwrap()).expect_err("a refusal").to_string()
+}
+
+/// The cloud's immutable id for a resource, read with the project's number in its physical id.
+pub async fn identity_by_number(fixture: &Fixture, project: &str) -> Option<String> {
+    let id = fixture.id.replacen(project, &project_number(project), 1);
+    fixture.kind.describe(&id).await.unwrap()?.identity
+}
+
+pub fn plan(fixture: &Fixture, old: &Value, new: &Value) -> Plan {
+    let [old, new] = [old, new].map(|it| fixture.kind.read(it.as_object().unwrap()).unwrap());
+    fixture.kind.plan(&old, &new)
+}
+
+pub async fn inventory(fixture: &Fixture) -> Inventory {
+    fixture.kind.describe_fully(&fixture.id).await.unwrap().unwrap().live.1
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::disks::{Disks, key_sha256};
 use super::error::{Error, require};
 use super::instance::Numbers;
-use super::{Place, instance, path_of};
+use super::{Place, features, instance, path_of};
 use crate::google::wire::{at, put, query};
 use crate::json::{items, text};
 use crate::service::Request;
@@ -29,7 +29,8 @@ pub(super) struct Call<'a> {
     pub instance: &'a Value,
 }
 
-const STOPPED_ONLY: [&str; 6] = [
+const STOPPED_ONLY: [&str; 7] = [
+    "updateDisplayDevice",
     "setMachineType",
     "setMinCpuPlatform",
     "setScheduling",
@@ -69,10 +70,9 @@ impl Call<'_> {
                 "/deletionProtection",
                 self.parameter("deletionProtection") != "false",
             )),
-            "setMachineType" => Ok(Change::put(
-                "/machineType",
-                place.link_to("machineTypes", &body["machineType"])?,
-            )),
+            "setMachineType" => self.set_machine_type(),
+            "updateDisplayDevice" => Ok(Change::put("/displayDevice", body.clone())),
+            "addResourcePolicies" | "removeResourcePolicies" => self.change_policies(),
             "setMinCpuPlatform" => {
                 let platform = body["minCpuPlatform"].as_str().filter(|name| *name != "Automatic");
                 Ok(Change::put("/minCpuPlatform", platform))
@@ -86,7 +86,7 @@ impl Call<'_> {
                 Ok(Change::put("/serviceAccounts", Vec::from_iter(account.transpose()?)))
             }
             "setMachineResources" => {
-                let accelerators = instance::accelerators(&body["guestAccelerators"], place)?;
+                let accelerators = instance::accelerators(body, instance, place)?;
                 let after = json!({ "guestAccelerators": accelerators });
                 instance::scheduling(instance["scheduling"].clone(), &after)?;
                 Ok(Change::put("/guestAccelerators", accelerators))
@@ -142,11 +142,45 @@ impl Call<'_> {
         Ok(Change { condition, ..Change::put(covered, self.body[field].clone()) })
     }
 
+    /// GPUs that are part of a machine type come and go with it.
+    fn set_machine_type(&self) -> Result<Change, Error> {
+        let new = features::machine_type(&self.body["machineType"], self.place)?;
+        let [brought, brings] = [text(&self.instance["machineType"]), &new]
+            .map(|machine_type| features::bundled_gpus(machine_type, self.place));
+        let mut change = Change::put("/machineType", new);
+        if brought.is_some() || brings.is_some() {
+            change.puts.push(("/guestAccelerators".to_owned(), brings.into()));
+        }
+        Ok(change)
+    }
+
+    fn change_policies(&self) -> Result<Change, Error> {
+        let mut policies = items(&self.instance["resourcePolicies"]).to_vec();
+        let adds = self.method == "addResourcePolicies";
+        for policy in features::policies(&self.body, self.place)? {
+            require(
+                policies.contains(&policy) != adds,
+                "That does not fit the instance's policies.",
+            )?;
+            policies.retain(|one| *one != policy);
+            policies.extend(adds.then_some(policy));
+        }
+        Ok(Change::put("/resourcePolicies", policies))
+    }
+
     /// The body is the whole instance, so whatever it leaves out is reset.
     fn update(&self) -> Result<Change, Error> {
         let condition = self.condition("", "fingerprint")?;
         let shown = instance::shown(self.instance);
-        for field in ["machineType", "scheduling", "serviceAccounts", "shieldedInstanceConfig"] {
+        let is_stopped = shown["status"] == "TERMINATED";
+        let when_stopped =
+            ["advancedMachineFeatures", "networkPerformanceConfig", "reservationAffinity"];
+        let (changeable, fixed) =
+            when_stopped.split_at(if is_stopped { when_stopped.len() } else { 0 });
+        for &field in ["machineType", "scheduling", "serviceAccounts", "shieldedInstanceConfig"]
+            .iter()
+            .chain(fixed)
+        {
             require(
                 without_flags_off(&self.body[field]) == without_flags_off(&shown[field]),
                 "That update needs a restart, which was not allowed.",
@@ -158,8 +192,10 @@ impl Call<'_> {
         )?;
         let pointers =
             ["/description", "/canIpForward", "/labels", "/metadata/items", "/tags/items"];
-        let puts = pointers.map(|pointer| (pointer.to_owned(), at(&self.body, pointer).clone()));
-        Ok(Change { puts: puts.into(), condition, seconds: 4, ..Change::default() })
+        let pointers = pointers.map(str::to_owned).into_iter();
+        let pointers = pointers.chain(changeable.iter().map(|field| format!("/{field}")));
+        let puts = pointers.map(|pointer| (pointer.clone(), at(&self.body, &pointer).clone()));
+        Ok(Change { puts: puts.collect(), condition, seconds: 4, ..Change::default() })
     }
 
     fn change_disks(&self, disks: &Disks) -> Result<Change, Error> {
@@ -193,7 +229,9 @@ impl Call<'_> {
             interfaces.iter().position(|nic| nic["name"] == self.parameter("networkInterface"));
         let index = index.ok_or_else(|| Error::invalid("No network interface has that name."))?;
         let configs = match (self.method, items(&interfaces[index]["accessConfigs"])) {
-            ("addAccessConfig", []) => vec![instance::access_config(self.body.clone(), numbers)],
+            ("addAccessConfig", []) => {
+                vec![instance::access_config(self.body.clone(), self.place, numbers)?]
+            }
             ("deleteAccessConfig", [old]) if old["name"] == self.parameter("accessConfig") => {
                 Vec::new()
             }
@@ -203,7 +241,7 @@ impl Call<'_> {
                 let domain = self.body["publicPtrDomainName"].as_str().filter(|_| published);
                 put(&mut config, "/setPublicPtr", published.into());
                 put(&mut config, "/publicPtrDomainName", domain.into());
-                vec![config]
+                vec![instance::with_absolute_name(config)]
             }
             _ => return Err(Error::invalid("That does not fit the interface's access config.")),
         };

@@ -9,19 +9,27 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::error::{Error, require};
-use super::{Place, link, path_of};
+use super::{Place, instance, link, path_of};
 use crate::google::wire::{at, fill, put};
 use crate::json::{items, text};
 
 const PAGE_SIZE: usize = 500;
+/// Where an attached disk keeps its labels, which a read of the instance does not show.
+pub(super) const LABELS: &str = "/initializeParams/labels";
 
 /// By path.
 #[derive(Default)]
 pub(super) struct Disks(BTreeMap<String, Value>);
 
 impl Disks {
-    pub fn get(&self, path: &str) -> Result<&Value, Error> {
-        self.0.get(path).ok_or_else(|| Error::not_found(path))
+    pub fn shown(&self, path: &str) -> Result<Value, Error> {
+        let mut disk = self.0.get(path).ok_or_else(|| Error::not_found(path))?.clone();
+        disk["labelFingerprint"] = instance::fingerprint(&disk, "/labels").into();
+        Ok(disk)
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
     }
 
     /// The page that starts at the disk named by `token`.
@@ -114,6 +122,7 @@ impl Disks {
                 "That is not the disk's encryption key.",
             )?;
             given["diskSizeGb"] = known["sizeGb"].clone();
+            put(&mut given, LABELS, known["labels"].clone());
         }
         fill(&mut given, "/diskSizeGb", "10");
         given["source"] = source.into();
@@ -137,6 +146,7 @@ impl Disks {
                 made
             });
             known["sizeGb"] = disk["diskSizeGb"].clone();
+            put(known, "/labels", at(disk, LABELS).clone());
         }
     }
 

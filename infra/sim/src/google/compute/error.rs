@@ -9,11 +9,13 @@ pub(super) struct Error {
     http: u16,
     reason: &'static str,
     message: String,
+    /// Shown only in an operation's details.
+    advice: Option<&'static str>,
 }
 
 impl Error {
     pub fn new(http: u16, reason: &'static str, message: impl Into<String>) -> Self {
-        Self { http, reason, message: message.into() }
+        Self { http, reason, message: message.into(), advice: None }
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {
@@ -32,8 +34,20 @@ impl Error {
         Self::new(412, "conditionNotMet", "The fingerprint is missing or out of date.")
     }
 
+    pub fn zone_is_full() -> Self {
+        let advice = Some("Other zones of the region have capacity.");
+        Self {
+            advice,
+            ..Self::new(
+                503,
+                "zoneResourcePoolExhausted",
+                "The zone does not have enough resources.",
+            )
+        }
+    }
+
     pub fn response(&self) -> Response {
-        let Self { http, reason, message } = self;
+        let Self { http, reason, message, .. } = self;
         let errors = [json!({ "domain": "global", "reason": reason, "message": message })];
         json_response(
             *http,
@@ -50,7 +64,10 @@ impl Error {
                 .into_iter()
                 .chain([letter.to_ascii_uppercase()])
         });
-        let error = json!({ "code": words.collect::<String>(), "message": self.message });
+        let details =
+            self.advice.map(|advice| json!({ "localizedMessage": { "message": advice } }));
+        let (code, details) = (words.collect::<String>(), Vec::from_iter(details));
+        let error = json!({ "code": code, "message": self.message, "errorDetails": details });
         operation["error"] = json!({ "errors": [error] });
         operation["httpErrorStatusCode"] = self.http.into();
     }

@@ -1,13 +1,14 @@
 //! An instance as stored, which is its JSON with the write-only fields still in it.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::net::Ipv6Addr;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE;
 use serde_json::{Value, json};
 
 use super::error::{Error, require};
-use super::{Place, link};
+use super::{Place, features, link};
 use crate::google::wire::{at, fill, put};
 use crate::json::{items, text};
 
@@ -49,9 +50,11 @@ pub(super) fn completed(
         is_name(&name),
         "resource.name must be 1 to 63 lowercase letters, digits and hyphens.",
     )?;
-    instance["machineType"] = place.link_to("machineTypes", &instance["machineType"])?.into();
-    instance["guestAccelerators"] = accelerators(&instance["guestAccelerators"], place)?;
+    instance["machineType"] = features::machine_type(&instance["machineType"], place)?.into();
+    instance["guestAccelerators"] = accelerators(&instance, &instance, place)?;
+    instance["resourcePolicies"] = features::policies(&instance, place)?.into();
     instance["scheduling"] = scheduling(instance["scheduling"].take(), &instance)?;
+    features::complete_confidentiality(&mut instance)?;
     check_labels(&instance["labels"])?;
     let accounts = items(&instance["serviceAccounts"]).iter().map(service_account);
     instance["serviceAccounts"] = accounts.collect::<Result<_, _>>()?;
@@ -99,6 +102,11 @@ pub(super) fn shown(stored: &Value) -> Value {
             put(disk, secret, Value::Null);
         }
     }
+    for list in ["/tags/items", "/serviceAccounts/0/scopes"] {
+        if let Some(Value::Array(items)) = instance.pointer_mut(list) {
+            items.sort_by(|one, other| text(one).cmp(text(other)));
+        }
+    }
     // A stopped instance gives back its ephemeral addresses.
     for interface in instance["networkInterfaces"].as_array_mut().into_iter().flatten() {
         for config in
@@ -121,8 +129,11 @@ pub(super) fn fingerprint(instance: &Value, covered: &str) -> String {
     URL_SAFE.encode(hasher.finish().to_be_bytes())
 }
 
-pub(super) fn accelerators(given: &Value, place: &Place) -> Result<Value, Error> {
-    let linked = items(given).iter().map(|accelerator| {
+pub(super) fn accelerators(given: &Value, instance: &Value, place: &Place) -> Result<Value, Error> {
+    if let Some(bundled) = features::bundled_gpus(text(&instance["machineType"]), place) {
+        return Ok(bundled);
+    }
+    let linked = items(&given["guestAccelerators"]).iter().map(|accelerator| {
         let link = place.link_to("acceleratorTypes", &accelerator["acceleratorType"])?;
         Ok(json!({ "acceleratorType": link, "acceleratorCount": accelerator["acceleratorCount"] }))
     });
@@ -136,6 +147,17 @@ pub(super) fn scheduling(mut scheduling: Value, instance: &Value) -> Result<Valu
     fill(&mut scheduling, "/automaticRestart", !preemptible);
     fill(&mut scheduling, "/onHostMaintenance", if preemptible { "TERMINATE" } else { "MIGRATE" });
     fill(&mut scheduling, "/provisioningModel", "STANDARD");
+    if spot {
+        fill(&mut scheduling, "/instanceTerminationAction", "STOP");
+    }
+    let (has_action, has_limit) = (
+        scheduling["instanceTerminationAction"].is_string(),
+        scheduling["maxRunDuration"].is_object(),
+    );
+    require(
+        preemptible || has_action == has_limit,
+        "A standard instance has a termination action if it has a time limit, and only then.",
+    )?;
     let migrates = scheduling["onHostMaintenance"] == "MIGRATE";
     require(
         !(preemptible && (migrates || scheduling["automaticRestart"] == true)),
@@ -169,12 +191,44 @@ pub(super) fn check_labels(labels: &Value) -> Result<(), Error> {
     require(entries.all(|(key, value)| fits(key) && fits(text(value))), "A label is not valid.")
 }
 
-pub(super) fn access_config(mut config: Value, numbers: &mut Numbers) -> Value {
+pub(super) fn access_config(
+    mut config: Value,
+    place: &Place,
+    numbers: &mut Numbers,
+) -> Result<Value, Error> {
+    if place.project.starts_with("private") {
+        let why = "Constraint constraints/compute.vmExternalIpAccess violated for this project.";
+        return Err(Error::new(412, "conditionNotMet", why));
+    }
+    require(
+        !text(&config["natIP"]).starts_with(EPHEMERAL),
+        "That external address is not reserved.",
+    )?;
     fill(&mut config, "/name", "external-nat");
     fill(&mut config, "/type", "ONE_TO_ONE_NAT");
     fill(&mut config, "/networkTier", "PREMIUM");
     fill(&mut config, "/natIP", format!("{EPHEMERAL}{}", numbers.two_octets()));
+    Ok(with_absolute_name(config))
+}
+
+pub(super) fn with_absolute_name(mut config: Value) -> Value {
+    if let Some(Value::String(name)) = config.get_mut("publicPtrDomainName") {
+        *name = format!("{}.", name.trim_end_matches('.'));
+    }
     config
+}
+
+/// Every subnetwork here has external IPv6 ranges, so an interface gets one without asking.
+fn ipv6_access_config(mut config: Value, numbers: &mut Numbers) -> Result<Value, Error> {
+    fill(&mut config, "/name", "external-ipv6");
+    fill(&mut config, "/type", "DIRECT_IPV6");
+    fill(&mut config, "/networkTier", "PREMIUM");
+    fill(&mut config, "/externalIpv6", format!("2001:db8:{:x}::", numbers.take() % 0x1_0000));
+    fill(&mut config, "/externalIpv6PrefixLength", 96);
+    let address = text(&config["externalIpv6"]).parse::<Ipv6Addr>();
+    let groups = address.map_err(|_| Error::invalid("That is not an IPv6 address."))?.segments();
+    config["externalIpv6"] = groups.map(|group| format!("{group:x}")).join(":").into();
+    Ok(with_absolute_name(config))
 }
 
 fn interface(mut interface: Value, place: &Place, numbers: &mut Numbers) -> Result<Value, Error> {
@@ -200,12 +254,22 @@ fn interface(mut interface: Value, place: &Place, numbers: &mut Numbers) -> Resu
     {
         if let Some(length) = text(&range["ipCidrRange"]).strip_prefix('/') {
             put(range, "/ipCidrRange", format!("100.{octets}.0/{length}").into());
+        } else if !text(&range["ipCidrRange"]).contains('/') {
+            put(range, "/ipCidrRange", format!("{}/32", text(&range["ipCidrRange"])).into());
         }
     }
     let configs = items(&interface["accessConfigs"]);
     require(configs.len() <= 1, "An interface has one access config at most.")?;
-    interface["accessConfigs"] =
-        configs.iter().map(|config| access_config(config.clone(), numbers)).collect();
+    interface["accessConfigs"] = configs
+        .iter()
+        .map(|config| access_config(config.clone(), place, numbers))
+        .collect::<Result<_, _>>()?;
+    let ipv6 = at(&interface, "/ipv6AccessConfigs/0").clone();
+    if interface["stackType"] == "IPV4_ONLY" {
+        require(ipv6.is_null(), "An IPv4 interface takes no IPv6 access config.")?;
+    } else {
+        interface["ipv6AccessConfigs"] = json!([ipv6_access_config(ipv6, numbers)?]);
+    }
     Ok(interface)
 }
 

@@ -1,8 +1,10 @@
-//! Compute Engine: instances, their disks and images, and zonal operations.
+//! Compute Engine: instances, their disks and images, and zonal operations. An organisation policy
+//! forbids external addresses in projects whose ids start with `private`.
 
 mod changes;
 mod disks;
 mod error;
+mod features;
 mod instance;
 mod zone;
 
@@ -13,6 +15,7 @@ use serde_json::{Map, Value, json};
 
 use self::error::{Error, require};
 use self::zone::Zones;
+use super::projects::{as_known, numbered};
 use super::wire::{self, put, query, segments};
 use crate::json::text;
 use crate::service::{Context, MARK_KEY, Refusal, Request, Response, Route, Service};
@@ -42,7 +45,9 @@ impl Service for Compute {
             (&Method::GET, ["zones", _, collection @ ("disks" | "instances"), _]) => {
                 (*collection, "get")
             }
-            (&Method::POST, ["zones", _, "disks", _, "resize"]) => ("disks", "resize"),
+            (&Method::POST, ["zones", _, "disks", _, method @ ("resize" | "setLabels")]) => {
+                ("disks", *method)
+            }
             (&Method::POST, ["zones", _, "instances"]) => ("instances", "insert"),
             (&Method::PUT, ["zones", _, "instances", _]) => ("instances", "update"),
             (&Method::DELETE, ["zones", _, "instances", _]) => ("instances", "delete"),
@@ -108,15 +113,18 @@ impl Compute {
         let segment = |index: usize| {
             percent_decode_str(segments.get(index).unwrap_or(&"")).decode_utf8_lossy().into_owned()
         };
-        let place = Place { project: segment(3), zone: segment(5) };
         let path = (2..segments.len().min(8)).map(segment).collect::<Vec<_>>().join("/");
+        let instances = self.0.instances.keys().map(String::as_str);
+        let path = as_known(&path, instances.chain(self.0.disks.paths()));
+        let project = path.split('/').nth(1).unwrap_or_default().to_owned();
+        let place = Place { project, zone: segment(5) };
         match route.operation.as_str() {
             "compute.images.get" | "compute.images.getFromFamily" => disks::image(&path),
-            "compute.zoneOperations.get" => self.0.operation(&path),
+            "compute.zoneOperations.get" => self.0.operation(&numbered(&path)),
             "compute.zones.get" => {
                 Ok(json!({ "name": place.zone, "selfLink": link(&path), "status": "UP" }))
             }
-            "compute.disks.get" => self.0.disks.get(&path).cloned(),
+            "compute.disks.get" => self.0.disks.shown(&path),
             "compute.disks.list" => {
                 Ok(self.0.disks.page(&place, &query(request, "pageToken").unwrap_or_default()))
             }
@@ -148,7 +156,11 @@ impl Place {
     fn expand(&self, reference: &str) -> Result<String, Error> {
         let path = path_of(reference);
         match path.split('/').next() {
-            Some("projects") => Ok(link(path)),
+            Some("projects") => {
+                // Links come back with the project's id.
+                let own = format!("projects/{}/", self.project);
+                Ok(link(&path.replacen(&numbered(&own), &own, 1)))
+            }
             Some("global" | "regions" | "zones") => {
                 Ok(link(&format!("projects/{}/{path}", self.project)))
             }

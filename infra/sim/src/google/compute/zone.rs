@@ -6,10 +6,11 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::changes::{Call, Change};
-use super::disks::Disks;
+use super::disks::{Disks, LABELS};
 use super::error::{Error, require};
-use super::{Place, body, instance, link};
+use super::{Place, body, features, instance, link};
 use crate::Mishap;
+use crate::google::projects::numbered;
 use crate::google::wire::{put, query};
 use crate::json::{items, text};
 use crate::service::{Context, Request};
@@ -65,7 +66,7 @@ impl Zones {
         let body = body(request)?;
         let (target, change) = match method {
             "insert" => self.insert(body, place, context)?,
-            "resize" => self.resize(path, &body)?,
+            _ if path.contains("/disks/") => self.change_disk(method, path, &body)?,
             _ => {
                 let call =
                     Call { method, request, body, place, instance: &self.idle(path)?.clone() };
@@ -76,7 +77,7 @@ impl Zones {
         };
 
         let name = format!("operation-{}", self.operations.len() + 1);
-        let operation = format!("{}/operations/{name}", place.path());
+        let operation = numbered(&format!("{}/operations/{name}", place.path()));
         let mut reply = json!({
             "kind": "compute#operation", "name": name, "operationType": method, "status": "RUNNING",
             "zone": link(&place.path()), "targetLink": link(&target), "selfLink": link(&operation),
@@ -84,9 +85,7 @@ impl Zones {
         self.operations.insert(operation.clone(), reply.clone());
         self.requests.extend(request_id.map(|id| (id, operation.clone())));
 
-        let failure = (context.mishap == Some(Mishap::FailsLater)).then(|| {
-            Error::new(503, "zoneResourcePoolExhausted", "The zone does not have enough resources.")
-        });
+        let failure = (context.mishap == Some(Mishap::FailsLater)).then(Error::zone_is_full);
         let status = self.instances.get_mut(&target).map(|instance| &mut instance["status"]);
         let status_before = status.as_deref().cloned().filter(|_| method != "insert");
         if let (Some(status), Some(meanwhile)) = (status, change.status_meanwhile) {
@@ -163,7 +162,7 @@ impl Zones {
         let mut instance = instance::completed(body, place, &mut self.numbers)?;
         let name = text(&instance["name"]);
         let path = place.instance(name);
-        if self.instances.contains_key(&path) {
+        if self.instances.keys().any(|known| numbered(known) == numbered(&path)) {
             return Err(Error::new(
                 409,
                 "alreadyExists",
@@ -171,7 +170,9 @@ impl Zones {
             ));
         }
         let mut disks = Vec::new();
-        for given in items(&instance["disks"]) {
+        for given in
+            items(&instance["disks"]).iter().chain(&features::bundled_disk(&instance, place))
+        {
             disks.push(self.disks.attachment(given.clone(), &disks, place, name)?);
         }
         require(!disks.is_empty(), "An instance needs a boot disk.")?;
@@ -182,8 +183,13 @@ impl Zones {
         Ok((path, Change::status("STAGING", "RUNNING", 25)))
     }
 
-    /// Only a disk that is in use can be resized here, since its size is kept with its instance.
-    fn resize(&self, path: &str, body: &Value) -> Result<(String, Change), Error> {
+    /// Only a disk that is in use can change here, since its size and labels are kept with its instance.
+    fn change_disk(
+        &self,
+        method: &str,
+        path: &str,
+        body: &Value,
+    ) -> Result<(String, Change), Error> {
         let source = link(path);
         let user = self.instances.iter().find_map(|(target, instance)| {
             Some((
@@ -192,6 +198,15 @@ impl Zones {
             ))
         });
         let (target, index) = user.ok_or_else(|| Error::not_found(path))?;
+        if method == "setLabels" {
+            self.idle(target)?;
+            instance::check_labels(&body["labels"])?;
+            if body["labelFingerprint"] != self.disks.shown(path)?["labelFingerprint"] {
+                return Err(Error::stale_fingerprint());
+            }
+            let change = Change::put(format!("/disks/{index}{LABELS}"), body["labels"].clone());
+            return Ok((target.clone(), change));
+        }
         let size = |value: &Value| text(value).parse::<u64>().unwrap_or_default();
         let before = size(&self.idle(target)?["disks"][index]["diskSizeGb"]);
         require(size(&body["sizeGb"]) > before, "The new size must be larger than the disk's.")?;

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Change, in_state, time};
 use crate::google::error::{ApiError, Code};
+use crate::google::machine_types;
 use crate::google::operations::Work;
 use crate::google::wire::{at, fill, put};
 use crate::json::{items, text};
@@ -26,6 +27,7 @@ pub(super) const DELETION_TIME: &str = "/config/lifecycleConfig/autoDeleteTime";
 pub(super) fn create(
     path: &[&str],
     mut cluster: Value,
+    doomed_by: Option<ApiError>,
     context: &mut Context<'_>,
 ) -> Result<Change, ApiError> {
     let (project, region) = (path[2], path[4]);
@@ -57,9 +59,11 @@ pub(super) fn create(
     let script = at(&cluster, "/config/initializationActions/0/executableFile");
     let failure = match script.as_str() {
         Some(script) => Code::InvalidArgument.because(format!("The script {script} failed.")),
-        None => Code::Internal.because("A VM got 403 Forbidden from the staging bucket."),
+        None => {
+            Code::Unavailable.because("The zone does not have enough resources. Try again later.")
+        }
     };
-    let mut work = Work::lasting(130, failure.clone(), context);
+    let mut work = Work::lasting(130, failure, context);
     // With a minimum, the mishap costs only the workers above it.
     if let Some(fewest) = at(&cluster, "/config/workerConfig/minNumInstances").as_u64()
         && work.error.take().is_some()
@@ -67,8 +71,9 @@ pub(super) fn create(
         cluster["config"]["workerConfig"]["numInstances"] = fewest.into();
         size_groups(&mut cluster)?;
     }
+    work.error = doomed_by.or(work.error);
     let mut failed = in_state(cluster.clone(), "ERROR", work.ends);
-    failed["status"]["detail"] = failure.message().into();
+    failed["status"]["detail"] = work.error.as_ref().map(ApiError::message).into();
     let done = Some(in_state(cluster.clone(), "RUNNING", work.ends));
     Ok(Change { state: "CREATING", during: cluster, work, done, failed })
 }
@@ -184,6 +189,11 @@ fn complete_config(config: &mut Value, project: &str, region: &str, uuid: &str) 
     link(config, "/gceClusterConfig/zoneUri", "zones");
     link(config, "/gceClusterConfig/networkUri", "global/networks");
     link(config, "/gceClusterConfig/subnetworkUri", &format!("regions/{region}/subnetworks"));
+    link(
+        config,
+        "/gceClusterConfig/nodeGroupAffinity/nodeGroupUri",
+        &format!("zones/{zone}/nodeGroups"),
+    );
     fill(config, "/gceClusterConfig/internalIpOnly", true);
     for feature in ["enableSecureBoot", "enableVtpm", "enableIntegrityMonitoring"] {
         fill(config, &format!("/gceClusterConfig/shieldedInstanceConfig/{feature}"), true);
@@ -194,9 +204,12 @@ fn complete_config(config: &mut Value, project: &str, region: &str, uuid: &str) 
     if !allows_no_workers(config) {
         fill(config, "/workerConfig/numInstances", 2);
     }
+    let of_workers = at(config, "/workerConfig/machineTypeUri").as_str().map(str::to_owned);
     for (group, letter) in GROUPS {
         let Some(group @ Value::Object(_)) = config.get_mut(group) else { continue };
-        fill(group, "/machineTypeUri", "n2-standard-4");
+        let inherited = of_workers.as_deref().filter(|_| letter == "sw");
+        fill(group, "/machineTypeUri", inherited.unwrap_or("n2-standard-4"));
+        group["machineTypeUri"] = machine_types::respelt(text(&group["machineTypeUri"])).into();
         fill(group, "/imageUri", "projects/cloud-dataproc/global/images/dataproc-2-2-deb12");
         fill(group, "/minCpuPlatform", "AUTOMATIC");
         fill(

@@ -1,5 +1,6 @@
-//! Dataproc's clusters. Two names of VM service account stand for the state of IAM: the roles of
+//! Dataproc's clusters. Three names of VM service account stand for the state of IAM. The roles of
 //! `just-granted@` show two minutes after its first use, and those of `never-granted@` never do.
+//! `buckets-just-granted@` passes the create's own check, but for those two minutes its VMs fail.
 
 mod create;
 mod patch;
@@ -10,6 +11,7 @@ use serde_json::{Value, json};
 use super::control_plane::{Api, Cloud};
 use super::error::{ApiError, Code};
 use super::operations::{Work, empty, packed};
+use super::projects::{as_known, numbered};
 use super::wire::{Enums, Reply, at, body, query, segments};
 use crate::json::text;
 use crate::service::{Context, Request, Route};
@@ -77,8 +79,9 @@ impl Api for Dataproc {
     ) -> Reply {
         let path = request.uri().path().trim_start_matches("/v1/");
         let path = path.trim_end_matches(":stop").trim_end_matches(":start");
+        let path = &as_known(path, cloud.ids());
         let verb = match operation.trim_start_matches("dataproc.") {
-            "operations.get" => return cloud.operations.get(path, context.now),
+            "operations.get" => return cloud.operations.get(&numbered(path), context.now),
             "clusters.get" => return cloud.get(path).cloned(),
             changing => changing.trim_start_matches("clusters."),
         };
@@ -94,12 +97,12 @@ impl Api for Dataproc {
             return first;
         }
         let (id, change) = if verb == "create" {
-            let id = format!("{path}/{}", text(&sent["clusterName"]));
+            let id = as_known(&format!("{path}/{}", text(&sent["clusterName"])), cloud.ids());
             if cloud.get(&id).is_ok() {
                 return Err(Code::AlreadyExists.because(format!("Already exists: cluster {id}")));
             }
-            check_grants(cloud, &sent, context.now)?;
-            (id, create::create(&segments(request), sent, context)?)
+            let later = check_grants(cloud, &sent, context.now)?;
+            (id, create::create(&segments(request), sent, later, context)?)
         } else {
             let cluster = cloud.get(path)?;
             if parameter("clusterUuid").is_some_and(|uuid| cluster["clusterUuid"] != uuid) {
@@ -132,15 +135,21 @@ impl Api for Dataproc {
     }
 }
 
-fn check_grants(cloud: &mut Cloud, cluster: &Value, now: Timestamp) -> Result<(), ApiError> {
+/// The error that the create will end with, if it is accepted though a grant has not spread.
+fn check_grants(
+    cloud: &mut Cloud,
+    cluster: &Value,
+    now: Timestamp,
+) -> Result<Option<ApiError>, ApiError> {
     let account = text(at(cluster, "/config/gceClusterConfig/serviceAccount"));
     let first_used = *cloud.accounts.entry(account.to_owned()).or_insert(now);
-    let is_new = account.starts_with("just-granted@") && now < first_used + GRANTS_SPREAD_IN;
-    if is_new || account.starts_with("never-granted@") {
+    let is_new = |name: &str| account.starts_with(name) && now < first_used + GRANTS_SPREAD_IN;
+    if is_new("just-granted@") || account.starts_with("never-granted@") {
         let why = format!("The service account '{account}' lacks dataproc.agents.create.");
         return Err(Code::InvalidArgument.because(why));
     }
-    Ok(())
+    let kept_out = Code::Internal.because("A VM got 403 Forbidden from the staging bucket.");
+    Ok(is_new("buckets-just-granted@").then_some(kept_out))
 }
 
 fn begin(
@@ -156,7 +165,7 @@ fn begin(
     let after = if work.error.is_some() { Some(failed) } else { done };
     cloud.change(id, in_state(during, state, context.now), work.ends, after);
     let region = id.split_once("/clusters/").map_or(id, |(region, _)| region);
-    cloud.operations.start(region, work, response, request_id, context)
+    cloud.operations.start(&numbered(region), work, response, request_id, context)
 }
 
 fn switch(

@@ -9,11 +9,13 @@ use crate::google::wire::{at, put, query};
 use crate::service::{Context, Request};
 
 const SCHEDULE: &str = "/config/lifecycleConfig";
-const UPDATABLE: [&str; 8] = [
+const USERS: &str = "/config/securityConfig/identityConfig/userServiceAccountMapping";
+const UPDATABLE: [&str; 9] = [
     "labels",
     "config.workerConfig.numInstances",
     "config.secondaryWorkerConfig.numInstances",
     "config.autoscalingConfig.policyUri",
+    "config.securityConfig.identityConfig.userServiceAccountMapping",
     "config.lifecycleConfig.idleDeleteTtl",
     "config.lifecycleConfig.autoDeleteTime",
     "config.lifecycleConfig.idleStopTtl",
@@ -39,6 +41,11 @@ pub(super) fn patch(
                 Code::InvalidArgument.because("The cluster was created without a schedule.")
             );
         }
+    }
+    if mask.pointers().any(|pointer| pointer == USERS)
+        && (at(cluster, USERS).is_null() || at(sent, USERS).is_null())
+    {
+        return Err(Code::InvalidArgument.because("Multi-tenancy cannot be turned on or off."));
     }
     if mask.pointers().any(|pointer| pointer == DELETION_TIME) {
         check_deletion_time(sent, context.now)?;

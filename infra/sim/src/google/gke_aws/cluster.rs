@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::numbered;
 use crate::google::error::ApiError;
+use crate::google::projects::numbered;
 use crate::google::wire::{at, fill, put};
 use crate::json::{items, text};
 use crate::service::{Context, uuid};

@@ -3,14 +3,13 @@
 
 mod cluster;
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-
 use serde_json::{Value, json};
 
 use super::control_plane::{Api, Cloud, UNSEEN};
 use super::error::{ApiError, Code};
 use super::mask::Mask;
 use super::operations::{Work, empty, packed};
+use super::projects::{as_known, digest, numbered};
 use super::wire::{Enums, Reply, at, body, put, query, segments};
 use crate::json::{items, text};
 use crate::service::{Context, Request, Route};
@@ -78,7 +77,7 @@ impl Api for GkeAws {
             path = format!("{path}/{}", query(request, "awsClusterId").unwrap_or_default());
         }
         let name = numbered(&path);
-        let id = cloud.ids().find(|id| numbered(id) == name).unwrap_or(&path).to_owned();
+        let id = as_known(&path, cloud.ids());
         let parent = name.split_once("/awsClusters").map_or("", |(parent, _)| parent);
         let nothing_to_do = json!({ "name": format!("{parent}/operations/none"), "done": true, "response": empty() });
         let mut change = match (request.method().as_str(), cloud.get(&id)) {
@@ -204,21 +203,4 @@ fn ended(mut cluster: Value, work: &Work, state_on_failure: &str) -> Value {
 
 fn flag(request: &Request, name: &str) -> bool {
     query(request, name).is_some_and(|value| value == "true")
-}
-
-/// A name under `projects/`, with the project's number in place of its id.
-fn numbered(name: &str) -> String {
-    match name.split('/').nth(1) {
-        Some(project) if project.parse::<u64>().is_err() => {
-            let number = 100_000_000_000 + digest(project) % 900_000_000_000;
-            name.replacen(&format!("/{project}"), &format!("/{number}"), 1)
-        }
-        _ => name.to_owned(),
-    }
-}
-
-fn digest(text: &str) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    text.hash(&mut hasher);
-    hasher.finish()
 }

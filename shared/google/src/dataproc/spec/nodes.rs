@@ -57,6 +57,9 @@ pub struct SecondaryWorkers {
     /// How many VMs.
     #[schemars(range(min = 0))]
     pub num_instances: Option<i32>,
+    /// Their machine type. Defaults to that of the primary workers.
+    #[schemars(extend("x-api" = "machineTypeUri"))]
+    pub machine_type: Option<String>,
     /// Whether Google may take them back. Defaults to `PREEMPTIBLE`.
     pub preemptibility: Option<Choice<instance_group_config::Preemptibility>>,
     /// Their disks.

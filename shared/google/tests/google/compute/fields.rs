@@ -120,6 +120,85 @@ fn instance_cases() -> Vec<Case> {
     ]
 }
 
+fn feature_cases() -> Vec<Case> {
+    let features = json!({
+        "EnableNestedVirtualization": true, "PerformanceMonitoringUnit": "STANDARD",
+        "ThreadsPerCore": 1, "TurboMode": "ALL_CORE_MAX", "VisibleCoreCount": 2,
+    });
+    let limit = json!({
+        "MaxRunDuration": { "Seconds": 3600, "Nanos": 5 }, "InstanceTerminationAction": "DELETE",
+        "OnInstanceStopAction": { "DiscardLocalSsd": true },
+    });
+    let named = json!({ "Key": "compute.googleapis.com/reservation-name", "Values": ["night"] });
+    vec![
+        (
+            InPlace,
+            json!({ "AdvancedMachineFeatures": features }),
+            &[
+                ("/advancedMachineFeatures/enableNestedVirtualization", "true"),
+                ("/advancedMachineFeatures/performanceMonitoringUnit", "STANDARD"),
+                ("/advancedMachineFeatures/threadsPerCore", "1"),
+                ("/advancedMachineFeatures/turboMode", "ALL_CORE_MAX"),
+                ("/advancedMachineFeatures/visibleCoreCount", "2"),
+            ],
+        ),
+        (
+            Replaces,
+            json!({ "AdvancedMachineFeatures": { "EnableUefiNetworking": true } }),
+            &[("/advancedMachineFeatures/enableUefiNetworking", "true")],
+        ),
+        (InPlace, json!({ "EnableDisplay": true }), &[("/displayDevice/enableDisplay", "true")]),
+        (
+            InPlace,
+            json!({ "NetworkPerformanceConfig": { "TotalEgressBandwidthTier": "TIER_1" } }),
+            &[("/networkPerformanceConfig", "TIER_1")],
+        ),
+        (
+            InPlace,
+            json!({ "ResourcePolicies": ["nightly"] }),
+            &[("/resourcePolicies/0", "/regions/europe-west4/resourcePolicies/nightly")],
+        ),
+        (
+            InPlace,
+            json!({ "ReservationAffinity": { "Type": "NO_RESERVATION" } }),
+            &[("/reservationAffinity", "NO_RESERVATION")],
+        ),
+        (
+            Replaces,
+            json!({ "ReservationAffinity": { "Type": "SPECIFIC_RESERVATION", "SpecificReservation": named } }),
+            &[
+                ("/reservationAffinity/key", "reservation-name"),
+                ("/reservationAffinity/values", "night"),
+            ],
+        ),
+        (
+            Replaces,
+            json!({ "ConfidentialInstanceConfig": { "EnableConfidentialCompute": true } }),
+            &[("/confidentialInstanceConfig/enableConfidentialCompute", "true")],
+        ),
+        (
+            Replaces,
+            json!({ "ConfidentialInstanceConfig": { "ConfidentialInstanceType": "TDX" } }),
+            &[("/confidentialInstanceConfig", "TDX")],
+        ),
+        (
+            InPlace,
+            json!({ "Scheduling": { "MaxRunDuration": { "Seconds": 600 } } }),
+            &[("/scheduling/instanceTerminationAction", "STOP")],
+        ),
+        (
+            InPlace,
+            json!({ "Scheduling": limit }),
+            &[
+                ("/scheduling/maxRunDuration/seconds", "3600"),
+                ("/scheduling/maxRunDuration/nanos", "5"),
+                ("/scheduling/instanceTerminationAction", "DELETE"),
+                ("/scheduling/onInstanceStopAction/discardLocalSsd", "true"),
+            ],
+        ),
+    ]
+}
+
 fn disk_cases() -> Vec<Case> {
     let boot = |disk: Value| json!({ "BootDisk": disk });
     let params = |params: Value| boot(json!({ "InitializeParams": params }));
@@ -127,6 +206,11 @@ fn disk_cases() -> Vec<Case> {
     let (kms, account) = ("projects/shop/locations/eu/keyRings/r/cryptoKeys/k", "keys@shop.test");
     let wrapped = format!("{}AA==", "A".repeat(340));
     vec![
+        (
+            InPlace,
+            params(json!({ "Labels": { "tier": "gold" } })),
+            &[("/disks/0/initializeParams/labels/tier", "gold")],
+        ),
         (InPlace, params(json!({ "Size": 40 })), &[("/disks/0/diskSizeGb", "40")]),
         (
             Replaces,
@@ -214,6 +298,10 @@ fn network_cases() -> Vec<Case> {
     };
     let external = json!({ "NatIp": "203.0.113.7", "NetworkTier": "STANDARD", "PublicPtrDomainName": "till.shop.test." });
     let aliases = json!([{ "IpCidrRange": "/28", "SubnetworkRangeName": "pods" }]);
+    let ipv6 = json!({
+        "ExternalIpv6": "2001:db8:7::", "ExternalIpv6PrefixLength": 96, "Name": "door",
+        "NetworkTier": "PREMIUM", "PublicPtrDomainName": "till.shop.test",
+    });
     vec![
         (
             InPlace,
@@ -249,6 +337,15 @@ fn network_cases() -> Vec<Case> {
             interface("StackType", "IPV4_IPV6".into()),
             &[("/networkInterfaces/0/stackType", "IPV4_IPV6")],
         ),
+        (
+            Refused,
+            json!({ "NetworkInterface": [{ "Network": "default", "StackType": "IPV4_IPV6", "Ipv6AccessConfig": ipv6 }] }),
+            &[
+                ("/networkInterfaces/0/ipv6AccessConfigs/0/externalIpv6", "2001:db8:7:"),
+                ("/networkInterfaces/0/ipv6AccessConfigs/0/name", "door"),
+                ("/networkInterfaces/0/ipv6AccessConfigs/0/publicPtrDomainName", "till.shop.test"),
+            ],
+        ),
         (Refused, interface("QueueCount", 4.into()), &[("/networkInterfaces/0/queueCount", "4")]),
         (
             Refused,
@@ -267,7 +364,7 @@ fn network_cases() -> Vec<Case> {
 }
 
 fn cases() -> impl Iterator<Item = Case> {
-    [instance_cases(), disk_cases(), network_cases()].into_iter().flatten()
+    [instance_cases(), feature_cases(), disk_cases(), network_cases()].into_iter().flatten()
 }
 
 fn shows(fixture: &longhaul_embedded::Fixture, (_, patch, facts): &Case) -> Result<(), String> {
@@ -350,13 +447,12 @@ async fn an_update_makes_or_refuses_every_change_and_removing_a_property_undoes_
 async fn what_is_unsupported_or_contradictory_is_refused_by_name_before_any_call() {
     let script = json!({ "Metadata": { "startup-script": "a" }, "MetadataStartupScript": "b" });
     for (patch, reason) in [
-        (json!({ "enable_display": true }), "enable_display: is not supported"),
+        (json!({ "key_revocation_action_type": "STOP" }), "action_type: is not supported"),
         (
-            json!({ "Scheduling": { "max_run_duration": { "seconds": 1 } } }),
-            "max_run_duration: is not supported",
+            json!({ "Scheduling": { "availability_domain": 1 } }),
+            "availability_domain: is not supported",
         ),
         (json!({ "SelfLink": "x" }), "SelfLink: is an output"),
-        (json!({ "Project": "123456" }), "Project: must be the project's id"),
         (json!({ "Labels": { "longhaul-owner": "me" } }), "is reserved"),
         (json!({ "BootDisk": { "Source": "kept" } }), "BootDisk.Source: is an existing disk"),
         (json!({ "BootDisk": { "InitializeParams": null } }), "Image: is required"),

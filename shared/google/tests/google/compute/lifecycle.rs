@@ -91,7 +91,7 @@ async fn a_create_that_fails_says_why_and_leaves_nothing() {
     assert_eq!(fixture.simulator.holdings(), []);
 
     let unknown = json!({ "BootDisk": { "InitializeParams": { "Image": "missing-os" } } });
-    fails(cloud().await.create(spec(unknown)).await, "no image or family missing-os");
+    fails(cloud().await.create(spec(unknown)).await, "no image or family shop/missing-os");
 }
 
 #[tokio::test]

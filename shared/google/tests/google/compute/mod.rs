@@ -2,6 +2,7 @@ mod boot_disk;
 mod fields;
 mod lifecycle;
 mod locked_disks;
+mod real_cloud;
 mod stopping;
 
 use longhaul_embedded::{Fixture, merged};

@@ -1,3 +1,4 @@
+mod real_cloud;
 mod schedule;
 
 use std::time::Duration;
@@ -57,8 +58,10 @@ async fn create_request(properties: Value) -> Value {
 
 #[tokio::test]
 async fn no_property_is_ignored() {
-    let on_a_network = config(json!({ "GceClusterConfig": { "Network": "main" } }));
+    let on_a_network =
+        config(json!({ "ClusterType": "STANDARD", "GceClusterConfig": { "Network": "main" } }));
     let others = json!({
+        "ClusterConfig.MasterConfig.NumInstances": 1,
         "GracefulDecommissionTimeout": "1s",
         "IdleDeleteTtl": "700000s",
         "IdleStopTtl": "300000s",
@@ -225,7 +228,7 @@ async fn false_is_sent_and_unset_is_not() {
 async fn a_failed_create_says_why_and_its_rollback_removes_the_cluster() {
     let script = config(json!({ "InitializationAction": { "Script": "gs://scripts/broken.sh" } }));
     for (properties, saying) in
-        [(script, "gs://scripts/broken.sh"), (cluster(json!({})), "403 Forbidden")]
+        [(script, "gs://scripts/broken.sh"), (cluster(json!({})), "does not have enough resources")]
     {
         let mut fixture = fixture().await;
         fixture.simulator.inject(Fault::once(Mishap::FailsLater, CREATE));
