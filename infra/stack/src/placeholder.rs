@@ -53,6 +53,15 @@ pub(crate) fn attribute(
     }
 }
 
+/// Whether `Ref`, or this attribute, is sure to give a name, an id or an ARN as its placeholder does.
+pub(crate) fn has_known_form(type_name: &str, attribute: Option<&str>) -> bool {
+    match (type_name, attribute) {
+        ("AWS::IAM::Role" | "AWS::KMS::Key" | "AWS::S3::Bucket", None | Some("Arn")) => true,
+        ("AWS::EC2::Subnet" | "AWS::EC2::VPC" | "AWS::EC2::EIP", None) => true,
+        _ => false,
+    }
+}
+
 /// Lowercase letters and digits, starting with a letter: a name that nearly every API accepts.
 /// It is also what `Fn::ImportValue` gives for an export of this name.
 pub fn word(name: &str) -> String {

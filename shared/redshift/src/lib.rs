@@ -6,6 +6,7 @@
 mod actions;
 mod changes;
 mod client;
+mod conflicts;
 mod errors;
 mod implied;
 mod import;

@@ -70,7 +70,7 @@ impl Resource for RedshiftCluster {
     }
 
     fn create_problems(spec: &Spec) -> Vec<Problem> {
-        rules::validate_new(spec)
+        crate::conflicts::of_new_cluster(spec)
     }
 
     fn physical_id(&self, spec: &Spec, generated_name: &str) -> Result<String, Problem> {

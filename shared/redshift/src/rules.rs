@@ -1,16 +1,15 @@
-//! The rules that the schema cannot express.
+//! The rules for single properties that the schema cannot express.
 
 use std::net::Ipv4Addr;
 
 use aws_sdk_redshift::primitives::{DateTime, DateTimeFormat};
 use longhaul_engine::{Mark, Path, Problem};
 
-use crate::spec::{ClusterType, LogDestination, Logging, RelocationStatus, Spec};
+use crate::conflicts;
+use crate::spec::Spec;
 
 const SHORTEST_WINDOW_MINUTES: i32 = 30;
 const MINUTES_IN_A_WEEK: i32 = 7 * 24 * 60;
-const NEVER_ALONE: [&str; 5] =
-    ["dc2.8xlarge", "ra3.4xlarge", "ra3.16xlarge", "rg.4xlarge", "rg.12xlarge"];
 const LOG_TYPES: [&str; 3] = ["connectionlog", "userlog", "useractivitylog"];
 
 /// Whether the rule is broken, the property to blame, and what to say of it.
@@ -22,9 +21,15 @@ pub(crate) fn broken(rules: impl IntoIterator<Item = Rule>) -> Vec<Problem> {
 }
 
 pub(crate) fn validate(spec: &Spec) -> Vec<Problem> {
-    let topics = [size, login, network, security, upkeep, snapshots, references];
+    let topics = [login, security, upkeep, snapshots, references];
     let mut problems = broken(topics.iter().flat_map(|topic| topic(spec)));
-    problems.extend(broken(spec.logging_properties.iter().flat_map(logging)));
+    problems.extend(conflicts::of_any_cluster(spec));
+    let logs = spec.logging_properties.iter().flat_map(|logging| &logging.log_exports);
+    problems.extend(broken([(
+        logs.flatten().any(|log| !LOG_TYPES.contains(&log.as_str())),
+        "LoggingProperties.LogExports",
+        "must be among connectionlog, userlog and useractivitylog",
+    )]));
     problems.extend(misfits(
         ("IamRoles", &spec.iam_roles),
         |role| is_arn(role, "iam", "role/"),
@@ -35,37 +40,12 @@ pub(crate) fn validate(spec: &Spec) -> Vec<Problem> {
         |id| id.starts_with("sg-"),
         "must be an id that starts with sg-, not a name (use Fn::GetAtt GROUP.GroupId)",
     ));
-    let roles = spec.iam_roles.as_deref().unwrap_or_default();
-    if spec.default_iam_role_arn.as_ref().is_some_and(|role| !roles.contains(role)) {
-        let problem = Problem::new("DefaultIamRoleArn", "must be one of IamRoles");
-        problems.push(problem.resting_on(["IamRoles"]));
-    }
     for (key, value) in spec.tags.iter().flatten() {
         problems.extend(
             tag_fault(key, value).map(|fault| Problem::new(Path::from("Tags").join(key), fault)),
         );
     }
     problems
-}
-
-/// The rules that an older cluster may break, and still be adopted and updated.
-pub(crate) fn validate_new(spec: &Spec) -> Vec<Problem> {
-    let is_empty = !spec.restores();
-    broken([
-        (
-            is_empty && spec.encrypted == Some(false),
-            "Encrypted",
-            "must not be false: Redshift no longer creates unencrypted clusters",
-        ),
-        (
-            is_empty
-                && spec.manage_master_password == Some(false)
-                && spec.master_user_password.is_none(),
-            "MasterUserPassword",
-            "is required when ManageMasterPassword is false",
-        ),
-        port_range(spec),
-    ])
 }
 
 pub(crate) fn port_range(spec: &Spec) -> Rule {
@@ -81,37 +61,8 @@ pub(crate) fn time(text: &str) -> Option<DateTime> {
     DateTime::from_str(text, DateTimeFormat::DateTimeWithOffset).ok()
 }
 
-fn size(spec: &Spec) -> Vec<Rule> {
-    let is_multi_node = spec.cluster_type == Some(ClusterType::MultiNode);
-    let implied = spec.number_of_nodes.map(ClusterType::of);
-    vec![
-        (
-            is_multi_node
-                && implied.map_or(!spec.restores(), |implied| implied == ClusterType::SingleNode),
-            "NumberOfNodes",
-            "must be 2 or more when ClusterType is multi-node",
-        ),
-        (
-            !is_multi_node && implied == Some(ClusterType::MultiNode),
-            "NumberOfNodes",
-            "must be 1 when ClusterType is single-node",
-        ),
-        (
-            spec.multi_az == Some(true) && implied == Some(ClusterType::SingleNode),
-            "MultiAZ",
-            "needs NumberOfNodes to be 2 or more",
-        ),
-        (
-            implied == Some(ClusterType::SingleNode) && NEVER_ALONE.contains(&&*spec.node_type),
-            "NumberOfNodes",
-            "must be 2 or more for this NodeType",
-        ),
-    ]
-}
-
 fn login(spec: &Spec) -> Vec<Rule> {
     let user = spec.master_username.as_deref();
-    let managed = spec.manage_master_password == Some(true);
     vec![
         (user.is_none() && !spec.restores(), "MasterUsername", "is required"),
         (
@@ -124,51 +75,6 @@ fn login(spec: &Spec) -> Vec<Rule> {
             "MasterUserPassword",
             "must be 8 to 64 printable ASCII characters, with an uppercase letter, a lowercase letter \
              and a digit, and without spaces, quotes, \\, / or @",
-        ),
-        (
-            managed && spec.master_user_password.is_some(),
-            "MasterUserPassword",
-            "must not be given when ManageMasterPassword is true",
-        ),
-        (
-            !managed && spec.master_password_secret_kms_key_id.is_some(),
-            "MasterPasswordSecretKmsKeyId",
-            "is only for a password that Redshift manages",
-        ),
-    ]
-}
-
-fn network(spec: &Spec) -> Vec<Rule> {
-    let relocates = spec.availability_zone_relocation == Some(true);
-    let status = spec.availability_zone_relocation_status;
-    let needs_new_nodes = "needs an RA3 or RG NodeType";
-    vec![
-        (
-            spec.elastic_ip.is_some() && spec.publicly_accessible != Some(true),
-            "ElasticIp",
-            "needs PubliclyAccessible to be true",
-        ),
-        (
-            spec.elastic_ip.is_some() && relocates,
-            "ElasticIp",
-            "cannot be used with AvailabilityZoneRelocation",
-        ),
-        (
-            spec.multi_az == Some(true) && relocates,
-            "MultiAZ",
-            "cannot be used with AvailabilityZoneRelocation",
-        ),
-        (spec.multi_az == Some(true) && spec.has_local_storage(), "MultiAZ", needs_new_nodes),
-        (relocates && spec.has_local_storage(), "AvailabilityZoneRelocation", needs_new_nodes),
-        (
-            spec.multi_az == Some(true) && spec.encrypted == Some(false),
-            "MultiAZ",
-            "needs Encrypted to be true",
-        ),
-        (
-            status.is_some_and(|status| (status == RelocationStatus::Enabled) != relocates),
-            "AvailabilityZoneRelocationStatus",
-            "contradicts AvailabilityZoneRelocation",
         ),
     ]
 }
@@ -185,11 +91,6 @@ fn security(spec: &Spec) -> Vec<Rule> {
     vec![
         key(&spec.kms_key_id, "KmsKeyId"),
         key(&spec.master_password_secret_kms_key_id, "MasterPasswordSecretKmsKeyId"),
-        (
-            spec.kms_key_id.is_some() && spec.encrypted == Some(false),
-            "KmsKeyId",
-            "needs Encrypted to be true",
-        ),
         (
             spec.namespace_resource_policy.as_ref().is_some_and(|policy| !policy.is_object()),
             "NamespaceResourcePolicy",
@@ -215,28 +116,13 @@ fn upkeep(spec: &Spec) -> Vec<Rule> {
         ),
         timestamp(&spec.defer_maintenance_start_time, "DeferMaintenanceStartTime"),
         timestamp(&spec.defer_maintenance_end_time, "DeferMaintenanceEndTime"),
-        (
-            spec.defer_maintenance == Some(true)
-                && spec.defer_maintenance_end_time.is_some()
-                    == spec.defer_maintenance_duration.is_some(),
-            "DeferMaintenance",
-            "needs exactly one of DeferMaintenanceEndTime and DeferMaintenanceDuration",
-        ),
     ]
 }
 
 fn snapshots(spec: &Spec) -> Vec<Rule> {
     let manual_days =
         |days, property| (days == Some(0), property, "must be -1, for ever, or from 1 to 3653");
-    let copying = |given: bool, property| {
-        (given && spec.destination_region.is_none(), property, "needs DestinationRegion")
-    };
     vec![
-        (
-            spec.automated_snapshot_retention_period == Some(0) && spec.has_managed_storage(),
-            "AutomatedSnapshotRetentionPeriod",
-            "must be at least 1 for RA3 and RG nodes",
-        ),
         manual_days(spec.manual_snapshot_retention_period, "ManualSnapshotRetentionPeriod"),
         manual_days(
             spec.snapshot_copy_manual_retention_period,
@@ -246,17 +132,6 @@ fn snapshots(spec: &Spec) -> Vec<Rule> {
             spec.snapshot_copy_retention_period.is_some_and(|days| !(1..=35).contains(&days)),
             "SnapshotCopyRetentionPeriod",
             "must be from 1 to 35",
-        ),
-        copying(spec.snapshot_copy_retention_period.is_some(), "SnapshotCopyRetentionPeriod"),
-        copying(
-            spec.snapshot_copy_manual_retention_period.is_some(),
-            "SnapshotCopyManualRetentionPeriod",
-        ),
-        copying(spec.snapshot_copy_grant_name.is_some(), "SnapshotCopyGrantName"),
-        (
-            spec.snapshot_identifier.is_some() && spec.snapshot_arn.is_some(),
-            "SnapshotArn",
-            "must not be given with SnapshotIdentifier",
         ),
     ]
 }
@@ -295,30 +170,6 @@ fn references(spec: &Spec) -> Vec<Rule> {
         name(&spec.cluster_subnet_group_name, "ClusterSubnetGroupName"),
         name(&spec.cluster_parameter_group_name, "ClusterParameterGroupName"),
         name(&bucket, "LoggingProperties.BucketName"),
-    ]
-}
-
-fn logging(logging: &Logging) -> [Rule; 4] {
-    let to_s3 = logging.log_destination_type != Some(LogDestination::CloudWatch);
-    let has_place = logging.bucket_name.is_some() || logging.s3_key_prefix.is_some();
-    let has_exports = logging.log_exports.as_ref().is_some_and(|exports| !exports.is_empty());
-    [
-        (
-            to_s3 && logging.bucket_name.is_none(),
-            "LoggingProperties.BucketName",
-            "is required for s3",
-        ),
-        (
-            !to_s3 && has_place,
-            "LoggingProperties",
-            "takes no BucketName or S3KeyPrefix for cloudwatch",
-        ),
-        (!to_s3 && !has_exports, "LoggingProperties.LogExports", "is required for cloudwatch"),
-        (
-            logging.log_exports.iter().flatten().any(|log| !LOG_TYPES.contains(&log.as_str())),
-            "LoggingProperties.LogExports",
-            "must be among connectionlog, userlog and useractivitylog",
-        ),
     ]
 }
 

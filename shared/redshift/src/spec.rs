@@ -160,6 +160,7 @@ pub struct Spec {
     /// The name of a snapshot to restore, instead of starting empty.
     pub snapshot_identifier: Option<String>,
     /// The ARN of a snapshot to restore, in place of `SnapshotIdentifier`.
+    #[schemars(extend("x-placeholder" = "arn:aws:redshift:us-east-1:123456789012:snapshot:source/NAME"))]
     pub snapshot_arn: Option<String>,
     /// The cluster from which the snapshot to restore was taken.
     pub snapshot_cluster_identifier: Option<String>,
@@ -191,6 +192,7 @@ pub struct Logging {
     pub s3_key_prefix: Option<String>,
     /// Which logs are sent: `connectionlog`, `userlog` and `useractivitylog`.
     #[schemars(length(max = 3))]
+    #[schemars(extend("x-placeholder" = ["connectionlog", "userlog", "useractivitylog"]))]
     pub log_exports: Option<Vec<String>>,
 }
 

@@ -58,9 +58,17 @@ impl Search<'_> {
     fn fill(&mut self, places: &Places<'_>) -> Vec<Problem> {
         let mut open: Vec<&Place<'_>> =
             places.replaceable().filter(|place| place.node.text().is_some()).collect();
-        open.iter().for_each(|place| self.start_from_likely_value(place));
+        let vague = open.iter().filter(|place| !place.node.has_known_form);
+        vague.for_each(|place| self.start_from_likely_value(place));
         let mut problems = self.problems();
         let (mut certain, mut of_our_making) = (Vec::new(), Vec::new());
+        // No deployment will turn a role's name into its ARN.
+        open.retain(|place| {
+            let of_form = |one: &&Problem| one.path == place.path && one.rests_on.is_empty();
+            let misfit = problems.iter().find(of_form).filter(|_| place.node.has_known_form);
+            certain.extend(misfit.cloned());
+            misfit.is_none()
+        });
         open.sort_by_key(|place| !problems.iter().any(|problem| involves(problem, place)));
         for place in open.into_iter().take(MOST_SEARCHES) {
             let Some(shape) = place.shape.filter(|_| !problems.is_empty()) else { break };

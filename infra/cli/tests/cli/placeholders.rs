@@ -85,6 +85,18 @@ fn a_placeholder_excuses_only_the_rules_that_rest_on_it() {
 }
 
 #[test]
+fn a_roles_name_is_no_arn_though_only_a_deployment_knows_it() {
+    let validate = |role: &str| {
+        let template =
+            cluster(&[&format!("IamRoles: [{role}]")]) + "  Loader: {Type: 'AWS::IAM::Role'}";
+        Folder::new().with("t.yaml", template).run(&["validate", "t.yaml"])
+    };
+    validate("!Ref Loader").exits(1).complains("IamRoles.0: must be a role's ARN");
+    validate("!GetAtt Loader.Arn").exits(0);
+    validate("!ImportValue loader").exits(0);
+}
+
+#[test]
 fn a_dynamic_reference_is_refused_though_a_placeholder_is_part_of_it() {
     for value in [
         "!Sub ['key={{resolve:secretsmanager:${Id}}}', {Id: !ImportValue login}]",

@@ -17,6 +17,8 @@ pub struct Node {
     pub content: Content,
     /// It rests on something that only a deployment knows, and holds a placeholder.
     pub unknown: bool,
+    /// Its placeholder has the form that the real value is sure to have, such as a name or an ARN.
+    pub has_known_form: bool,
     /// It was made from a `NoEcho` value.
     pub secret: bool,
     /// A digest of what else its real value rests on, such as the branch that was not taken.
@@ -34,7 +36,7 @@ pub enum Content {
 
 impl Node {
     pub fn new(at: Position, content: Content) -> Self {
-        Self { at, content, unknown: false, secret: false, basis: 0 }
+        Self { at, content, unknown: false, has_known_form: false, secret: false, basis: 0 }
     }
 
     pub(crate) fn from_text(at: Position, text: impl Into<String>) -> Self {

@@ -236,7 +236,7 @@ fn derived<'n>(
 /// A placeholder that says less than the values it was chosen from.
 fn resting_on<'n>(node: Node, sources: impl IntoIterator<Item = &'n Node>) -> Node {
     let basis = digest(sources.into_iter().map(Node::fingerprint).collect::<Vec<_>>());
-    Node { unknown: true, basis, ..node }
+    Node { unknown: true, has_known_form: false, basis, ..node }
 }
 
 fn arguments<'n, const N: usize>(argument: &'n Node, usage: &str) -> Result<&'n [Node; N], Flaw> {

@@ -71,7 +71,8 @@ impl<'a> Evaluator<'a> {
         let environment = &self.scope.environment;
         let type_name = declaration.get("Type").and_then(Node::text).unwrap_or_default();
         let basis = self.replaced.iter().any(|id| id == logical_id).into();
-        let stand_in = |text| Node { basis, ..Node::placeholder(at, text) };
+        let has_known_form = placeholder::has_known_form(type_name, attribute);
+        let stand_in = |text| Node { basis, has_known_form, ..Node::placeholder(at, text) };
         Ok(match (answer, attribute) {
             (Some((resource, _)), None) => Node::from_text(at, &resource.physical_id),
             (Some((resource, data)), Some(attribute)) => {
