@@ -61,7 +61,7 @@ enum Command {
     Migrate(migrate::Args),
     /// Print a template that adopts the resources in a Terraform state, or a live one
     Import(import::Args),
-    /// Try a deployment on real clouds: create, update, roll back and delete. This costs money.
+    /// Try a deployment on real clouds: create, update, revert, roll back, pause and delete. This costs money.
     Acceptance(acceptance::Args),
 }
 

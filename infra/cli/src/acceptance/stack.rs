@@ -11,7 +11,7 @@ use super::trials::SABOTEUR;
 use crate::deployment::cause;
 use crate::failure::{Failure, Outcome};
 
-const BETWEEN_LOOKS: Duration = Duration::from_secs(3);
+pub const BETWEEN_LOOKS: Duration = Duration::from_secs(3);
 /// About five minutes: giving up on a dropped connection would leave the resource running.
 const FAILED_LOOKS_ALLOWED: u32 = 100;
 /// Stands for the status of a stack that does not exist.

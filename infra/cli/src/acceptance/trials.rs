@@ -24,6 +24,8 @@ pub struct Trial {
     /// Changes that are made in place, together with a label.
     update: &'static [(&'static str, &'static str)],
     labels: &'static str,
+    /// Its delete takes a Redshift snapshot, which the run looks for and deletes.
+    pub leaves_snapshots: bool,
 }
 
 pub struct Step {
@@ -31,6 +33,8 @@ pub struct Step {
     pub template: Value,
     /// The status in which the stack must end.
     pub expected: &'static str,
+    /// It makes or reverts the trial's update, and so changes the size of what has one.
+    pub resizes: bool,
 }
 
 const TRIALS: [Trial; 5] = [
@@ -38,12 +42,12 @@ const TRIALS: [Trial; 5] = [
         type_name: "Custom::RedshiftCluster",
         makes: "2 ra3.xlplus nodes, resized to 4",
         dollars_an_hour: 4.35,
-        needs: "a Redshift subnet group",
-        required: &["SubnetGroup"],
-        // A final snapshot would outlast the run, and go on costing money.
-        settings: &[("SkipFinalSnapshot", "true")],
+        needs: "a default VPC, or a Redshift subnet group as the parameter SubnetGroup",
+        required: &[],
+        settings: &[],
         update: &[("NumberOfNodes", "4"), ("AutomatedSnapshotRetentionPeriod", "2")],
         labels: "Tags",
+        leaves_snapshots: true,
     },
     Trial {
         type_name: "Custom::DataprocCluster",
@@ -54,6 +58,7 @@ const TRIALS: [Trial; 5] = [
         settings: &[],
         update: &[("ClusterConfig.WorkerConfig.NumInstances", "3")],
         labels: "Labels",
+        leaves_snapshots: false,
     },
     Trial {
         type_name: "Custom::GkeAwsCluster",
@@ -72,6 +77,7 @@ const TRIALS: [Trial; 5] = [
         settings: &[],
         update: &[("Description", "Made by an acceptance run")],
         labels: "Annotations",
+        leaves_snapshots: false,
     },
     Trial {
         type_name: "Custom::ComputeInstance",
@@ -82,6 +88,7 @@ const TRIALS: [Trial; 5] = [
         settings: &[("MetadataStartupScript", "true")],
         update: &[("MachineType", "e2-medium")],
         labels: "Labels",
+        leaves_snapshots: false,
     },
     Trial {
         type_name: "Custom::AzureNetworkInterface",
@@ -92,6 +99,7 @@ const TRIALS: [Trial; 5] = [
         settings: &[],
         update: &[("IpForwardingEnabled", "false")],
         labels: "Tags",
+        leaves_snapshots: false,
     },
 ];
 
@@ -105,21 +113,21 @@ impl Trial {
     }
 
     /// `deployment` is the name of Longhaul's own stack.
-    pub fn steps(&self, starter: &Value, deployment: &str) -> [Step; 3] {
+    pub fn steps(&self, starter: &Value, deployment: &str) -> [Step; 4] {
         let token = json!({"Fn::ImportValue": format!("{deployment}-ServiceToken")});
         let label = format!("{}.acceptance", self.labels);
-        let mut template = starter.clone();
         let resources = starter["Resources"].as_object().into_iter().flatten();
         let subject = resources.map(|(name, _)| name.as_str()).next().unwrap_or_default();
-        let mut with = |changes: &[(&str, &str)]| {
+        let with = |changes: &[(&str, &str)]| {
+            let mut template = starter.clone();
             let properties = &mut template["Resources"][subject]["Properties"];
             properties["ServiceToken"] = token.clone();
-            for &(path, value) in changes {
+            for &(path, value) in self.settings.iter().chain(changes) {
                 Path::from(path).set(properties, value.into());
             }
-            template.clone()
+            template
         };
-        let created = with(self.settings);
+        let created = with(&[]);
         let updated = with(&[self.update, &[(&label, "kept")]].concat());
         let mut doomed = with(&[(&label, "undone")]);
         doomed["Resources"][SABOTEUR] = json!({
@@ -128,11 +136,22 @@ impl Trial {
             "Properties": {"ServiceToken": token, "NoSuchProperty": "true"},
         });
         [
-            Step { name: "create", template: created, expected: "CREATE_COMPLETE" },
-            Step { name: "update", template: updated, expected: "UPDATE_COMPLETE" },
-            Step { name: "roll back", template: doomed, expected: "UPDATE_ROLLBACK_COMPLETE" },
+            ("create", created.clone(), "CREATE_COMPLETE", false),
+            ("update", updated, "UPDATE_COMPLETE", true),
+            ("revert", created, "UPDATE_COMPLETE", true),
+            ("roll back", doomed, "UPDATE_ROLLBACK_COMPLETE", false),
         ]
+        .map(|(name, template, expected, resizes)| Step {
+            name,
+            template,
+            expected,
+            resizes,
+        })
     }
+}
+
+pub fn declares(starter: &Value, parameter: &str) -> bool {
+    starter["Parameters"].get(parameter).is_some()
 }
 
 #[cfg(test)]
@@ -145,7 +164,7 @@ mod tests {
             let (trial, starter) = Trial::of(kind).unwrap();
             assert_eq!(starter["Resources"].as_object().unwrap().len(), 1);
             for name in trial.required {
-                assert!(starter["Parameters"].get(name).is_some(), "{name}");
+                assert!(declares(&starter, name), "{name}");
             }
         }
     }

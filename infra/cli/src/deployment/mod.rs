@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use aws_config::timeout::TimeoutConfig;
-use aws_config::{BehaviorVersion, Region};
+use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_sdk_cloudformation::Client;
 use aws_sdk_cloudformation::error::ProvideErrorMetadata;
 use longhaul_backend::DynamoTable;
@@ -37,6 +37,8 @@ pub struct Deployment {
 }
 
 pub struct Connection {
+    pub aws: SdkConfig,
+    pub bus_name: Option<String>,
     pub cloudformation: Client,
     pub inventory: Inventory,
     pub stack_name: String,
@@ -67,11 +69,11 @@ impl Deployment {
         let answer = request.send().await.map_err(|error| {
             Failure::new(format!("cannot read the stack {name} in {region}: {}", cause(&error)))
         })?;
-        let mut outputs = answer.stacks().iter().flat_map(|stack| stack.outputs());
-        let table = outputs
-            .find(|output| output.output_key() == Some("TableName"))
-            .and_then(|output| output.output_value());
-        let table = table.ok_or_else(|| {
+        let output = |key: &str| {
+            let mut outputs = answer.stacks().iter().flat_map(|stack| stack.outputs());
+            outputs.find(|output| output.output_key() == Some(key))?.output_value()
+        };
+        let table = output("TableName").ok_or_else(|| {
             Failure::new(format!("the stack {name} has no TableName output; give --stack-name for Longhaul's own stack"))
         })?;
         Ok(Connection {
@@ -79,6 +81,8 @@ impl Deployment {
             inventory: Inventory::new(Arc::new(DynamoTable::new(&aws, table.to_owned()))),
             stack_id: answer.stacks().iter().filter_map(|stack| stack.stack_id()).collect(),
             stack_name: self.stack_name,
+            bus_name: output("BusName").map(str::to_owned),
+            aws,
         })
     }
 }

@@ -23,15 +23,21 @@ async fn every_kind_passes_and_leaves_nothing() -> Result {
     let deployment = deploy(&[]).await?;
     let child = start(&deployment, &format!("{REDSHIFT} {THE_OTHERS}"), "yes\n").await?;
     let (output, steps) = finish(child).await?;
-    assert_eq!(steps, ["create", "update", "roll back", "delete"].repeat(5));
+    let (life, pause, delete) =
+        (&["create", "update", "revert", "roll back"][..], "pause", "delete");
+    let (plain, paused) = ([life, &[delete]].concat(), [life, &[pause, delete]].concat());
+    // By the type's name: the interface, the instance, Dataproc, GKE and Redshift.
+    let expected = [&plain[..], &paused, &paused, &plain, &paused, &["final snapshot"]].concat();
+    assert_eq!(steps, expected);
     assert!(output.status.success());
+    assert!(String::from_utf8(output.stdout)?.contains("the namespace ARN survived the resize"));
 
     let changes = changes(&deployment);
-    for call in ["ResizeCluster", "dataproc.clusters.patch", "compute.instances.setMachineType"] {
-        assert!(changes.iter().any(|made| made == call), "{call}");
+    let count = |call: &str| changes.iter().filter(|made| *made == call).count();
+    for call in ["ResizeCluster", "compute.instances.setMachineType", "CreateTags", "DeleteTags"] {
+        assert_eq!(count(call), 2, "{call}");
     }
-    let retags = changes.iter().filter(|call| *call == "CreateTags").count();
-    assert_eq!(retags, 3, "by the update, the doomed update and its rollback");
+    assert!(count("dataproc.clusters.patch") > 0 && count("PauseCluster") > 0);
     assert_eq!(deployment.simulator.holdings(), [], "not even a final snapshot");
     Ok(())
 }
@@ -50,7 +56,9 @@ async fn it_asks_first_and_cleans_up_after_a_failure_or_an_interrupt() -> Result
 
     deployment.simulator.inject(Fault::once(Mishap::Reject, "ResizeCluster"));
     let (output, steps) = finish(start(&deployment, REDSHIFT, "yes\n").await?).await?;
-    assert_eq!([&steps[0], &steps[2]], ["create", "delete"]);
+    assert_eq!([&steps[0], &steps[2], &steps[3]], ["create", "delete", "final snapshot"]);
+    assert!(String::from_utf8(output.stderr)?.contains("told to refuse"));
+    assert!(!steps[1].contains("told to refuse"), "the cloud's own words are not for sharing");
     assert!(steps[1].starts_with("update failed") && steps[1].contains("Resize"), "{steps:?}");
     assert_eq!(output.status.code(), Some(1));
     assert_eq!(existing(&deployment), [""; 0]);
@@ -63,7 +71,7 @@ async fn it_asks_first_and_cleans_up_after_a_failure_or_an_interrupt() -> Result
         run(Command::new("sh").args(["-c", &format!("kill -{signal} {id}")])).await?;
         deployment.skip(AGES);
         let (output, steps) = finish(child).await?;
-        assert_eq!(steps, ["create", "delete"], "{signal}");
+        assert_eq!(steps, ["create", "delete", "final snapshot"], "{signal}");
         assert_eq!(output.status.code(), Some(1));
         assert_eq!(existing(&deployment), [""; 0]);
     }
@@ -72,6 +80,7 @@ async fn it_asks_first_and_cleans_up_after_a_failure_or_an_interrupt() -> Result
 
 async fn start(deployment: &Deployment, arguments: &str, answer: &str) -> Result<Child> {
     let mut longhaul = command(longhaul_program()?, &deployment.aws().endpoint);
+    longhaul.env("AWS_ENDPOINT_URL_REDSHIFT", deployment.clouds_url());
     longhaul.args(["acceptance", "--json"]).args(arguments.split(' '));
     let mut child =
         longhaul.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;

@@ -128,12 +128,7 @@ impl Redshift {
             Some(snapshot) if snapshot.status(context.now) == "available" => {
                 snapshot.inherited.clone()
             }
-            Some(_) => {
-                return Err(ApiError::new(
-                    "InvalidClusterSnapshotState",
-                    "The snapshot is not available.",
-                ));
-            }
+            Some(_) => return Err(unavailable_snapshot()),
         };
         facts["RestoredFrom"] = name.into();
         self.launch(sent, &facts, (600, "incompatible-restore"), context)
@@ -257,11 +252,25 @@ impl Redshift {
             .map(|snapshot| snapshot.description(now))
             .collect();
         if found.is_empty() && sent.has("SnapshotIdentifier") {
-            return Err(
-                ApiError::new("ClusterSnapshotNotFound", "Snapshot not found.").with_status(404)
-            );
+            return Err(no_such_snapshot());
         }
         Ok(json!({ "Snapshots": { "Snapshot": found } }))
+    }
+
+    pub(super) fn delete_snapshot(&mut self, sent: &Parameters, now: Timestamp) -> Answer {
+        let id = sent.required("SnapshotIdentifier")?;
+        let snapshot = self.snapshot(id).ok_or_else(no_such_snapshot)?;
+        if snapshot.status(now) == "creating" {
+            return Err(unavailable_snapshot());
+        }
+        let answer = json!({ "Snapshot": snapshot.description(now) });
+        self.snapshots.retain(|snapshot| !snapshot.id.eq_ignore_ascii_case(id));
+        for cluster in &mut self.clusters {
+            if cluster.text("FinalSnapshot").eq_ignore_ascii_case(id) {
+                cluster.facts["FinalSnapshot"] = Value::Null;
+            }
+        }
+        Ok(answer)
     }
 
     pub(super) fn has_recent_backup(
@@ -282,4 +291,12 @@ impl Redshift {
     fn snapshot(&self, id: &str) -> Option<&Snapshot> {
         self.snapshots.iter().find(|snapshot| snapshot.id.eq_ignore_ascii_case(id))
     }
+}
+
+fn no_such_snapshot() -> ApiError {
+    ApiError::new("ClusterSnapshotNotFound", "Snapshot not found.").with_status(404)
+}
+
+fn unavailable_snapshot() -> ApiError {
+    ApiError::new("InvalidClusterSnapshotState", "The snapshot is not available.")
 }

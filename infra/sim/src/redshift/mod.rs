@@ -107,6 +107,7 @@ impl Redshift {
             "DeleteCluster" => self.delete(sent, context),
             "DescribeClusters" => self.describe(sent, context),
             "CreateClusterSnapshot" => self.create_snapshot(sent, context),
+            "DeleteClusterSnapshot" => self.delete_snapshot(sent, context.now),
             "DescribeClusterSnapshots" => self.describe_snapshots(sent, context.now),
             "DescribeNodeConfigurationOptions" => self.named(sent)?.elastic_options(sent),
             "DescribeLoggingStatus" => Ok(self.named(sent)?.logging_status()),

@@ -73,8 +73,9 @@ async fn an_action_is_refused_while_the_stack_is_at_work() {
 async fn an_update_wakes_a_paused_cluster_only_if_it_must_and_pauses_it_again_even_on_failure() {
     let mut stack = created(json!({})).await;
     stack.act(Action::Pause).await;
+    stack.changes();
     succeeds(&stack.patch(json!({ "SkipFinalSnapshot": true })).await);
-    assert_eq!(stack.change_names(), ["PauseCluster"]);
+    assert_eq!(stack.change_names(), [""; 0]);
     succeeds(&stack.patch(json!({ "NumberOfNodes": 4 })).await);
     assert_eq!(stack.change_names(), ["ResumeCluster", "ResizeCluster", "PauseCluster"]);
     stack.simulator.inject(Fault::once(Mishap::Reject, "ResizeCluster"));
