@@ -73,16 +73,16 @@ fn to_be_adopted<'a>(
     Some((kind, id, values))
 }
 
-/// An old resource may have settings that a new one cannot start with. An update adds those.
+/// An old resource may have settings that a new one cannot start with, which an update then adds,
+/// and it has a password that its template need not give.
 async fn make(world: &World, kind: &Kind, properties: Map<String, Value>) -> Result<(), String> {
     let given = kind.read(&properties).map_err(|problems| problems.to_string())?;
-    let wanted = Value::Object(properties);
+    let mut wanted = Value::Object(properties);
+    let (too_old, lacking): (Vec<_>, Vec<_>) = (kind.create_problems(&given).into_iter())
+        .partition(|problem| problem.path.get(&wanted).is_some());
+    lacking.iter().for_each(|problem| problem.path.set(&mut wanted, PLACEHOLDER_PASSWORD.into()));
     let mut at_first = wanted.clone();
-    for problem in kind.create_problems(&given) {
-        let known = problem.path.get(&wanted).is_some().then_some(&problem.path);
-        let causes = known.map_or(&problem.rests_on[..], std::slice::from_ref);
-        causes.iter().for_each(|path| path.set(&mut at_first, Value::Null));
-    }
+    too_old.iter().for_each(|problem| problem.path.set(&mut at_first, Value::Null));
     let resource = StackResource::new("earlier", "Existing", kind.profile().type_name);
     let send = async |request_type, id: Option<&str>, properties| {
         let request_id = format!("{request_type:?}");

@@ -45,6 +45,16 @@ pub fn usual(place: &Place<'_>) -> Vec<String> {
     ]
 }
 
+/// A rule may want an id repeated, or a zone that agrees with the zone or region that an id names.
+pub fn from_ids(ids: &[&str]) -> Vec<String> {
+    let zone = |id: &&str| {
+        let after = |collection| id.split('/').skip_while(|part| *part != collection).nth(1);
+        let first_of_region = || after("regions").map(|region| format!("{region}-a"));
+        after("zones").map(str::to_owned).or_else(first_of_region)
+    };
+    ids.iter().map(|id| (*id).to_owned()).chain(ids.iter().filter_map(zone)).collect()
+}
+
 /// Values of this shape, with these wherever it takes text.
 pub fn of_shape(shape: &Shape, texts: &[String]) -> Vec<Value> {
     match shape {

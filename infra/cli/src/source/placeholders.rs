@@ -148,15 +148,15 @@ impl Search<'_> {
         best.1
     }
 
-    /// Texts of its own, then the resource's other ids, which a rule may want repeated.
+    /// Texts of its own, then those from the resource's other ids.
     fn texts(&self, open: &Place<'_>, places: &Places<'_>) -> Vec<String> {
         let plain = places
             .0
             .iter()
             .filter(|place| matches!(place.shape, Some(Shape::Text { .. })) && !place.node.secret);
         let others = plain.filter_map(|place| place.written.get(&self.properties)?.as_str());
-        let ids = others.filter(|text| text.contains('/')).take(MOST_SEARCHES).map(str::to_owned);
-        candidates::declared(open).into_iter().chain(candidates::usual(open)).chain(ids).collect()
+        let ids: Vec<_> = others.filter(|text| text.contains('/')).take(MOST_SEARCHES).collect();
+        [candidates::declared(open), candidates::usual(open), candidates::from_ids(&ids)].concat()
     }
 }
 

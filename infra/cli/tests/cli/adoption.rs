@@ -13,7 +13,7 @@ fn calls(step: &Value) -> Vec<&str> {
 
 #[test]
 fn a_resource_is_there_to_be_adopted_even_if_it_could_not_be_created_so() {
-    for setting in ["Encrypted: true", "Encrypted: false"] {
+    for setting in ["Encrypted: true", "Encrypted: false", "ManageMasterPassword: false"] {
         let folder = Folder::new().with("t.yaml", cluster(&[ADOPTED[0], ADOPTED[1], setting]));
         let run = folder.run(&["rehearse", "--json", "t.yaml", "--fault", "reject:CreateCluster"]);
         let report = run.exits(0).complains("was not used up").json();

@@ -85,6 +85,20 @@ fn a_placeholder_excuses_only_the_rules_that_rest_on_it() {
 }
 
 #[test]
+fn an_unknown_zone_is_taken_to_be_in_the_region_of_a_known_subnetwork() {
+    let template = "Resources:
+  Web:
+    Type: Custom::ComputeInstance
+    Properties:
+      ServiceToken: token
+      Zone: !ImportValue zone
+      MachineType: e2-small
+      BootDisk: {InitializeParams: {Image: debian-cloud/debian-12}}
+      NetworkInterface: [{Subnetwork: projects/shop/regions/europe-west4/subnetworks/apps}]";
+    Folder::new().with("t.yaml", template).run(&["rehearse", "t.yaml"]).exits(0);
+}
+
+#[test]
 fn a_roles_name_is_no_arn_though_only_a_deployment_knows_it() {
     let validate = |role: &str| {
         let template =
