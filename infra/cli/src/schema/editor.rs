@@ -61,8 +61,8 @@ fn block(block: &Block) -> Value {
     let properties: Map<String, Value> = (block.properties.iter())
         .map(|property| {
             let mut schema = value(&property.shape);
-            if let (true, Some(forms)) = (property.may_be_reference, schema["anyOf"].as_array_mut())
-            {
+            let forms = schema.get_mut("anyOf").and_then(Value::as_array_mut);
+            if let Some(forms) = forms.filter(|_| property.may_be_reference) {
                 forms.push(json!({"type": "string", "pattern": r"^\{\{resolve:secretsmanager:"}));
             }
             schema["description"] = property.description.as_str().into();
