@@ -58,6 +58,21 @@ Resources:
             Action: [logs:CreateLogStream, logs:PutLogEvents]
             Resource: !Ref LogsArn
 
+  AskStacksPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: What intake and poll need to tell a rollback from an update, and to see a rename
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action:
+              - cloudformation:DescribeStackEvents
+              - cloudformation:DescribeStacks
+              - cloudformation:GetTemplate
+              - cloudformation:ListStackResources
+            Resource: !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/*
+
   LookPolicy:
     Type: AWS::IAM::ManagedPolicy
     Properties:
@@ -196,7 +211,7 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - {Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}
-      ManagedPolicyArns: [!Ref EnginePolicy]
+      ManagedPolicyArns: [!Ref EnginePolicy, !Ref AskStacksPolicy]
       Policies:
         - PolicyName: intake
           PolicyDocument:
@@ -336,7 +351,7 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - {Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}
-      ManagedPolicyArns: [!Ref EnginePolicy, !Ref LookPolicy]
+      ManagedPolicyArns: [!Ref EnginePolicy, !Ref LookPolicy, !Ref AskStacksPolicy]
       Policies:
         - PolicyName: poll
           PolicyDocument:

@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use longhaul_engine::{Action, Difference, Kind, Kinds, Mark, Path};
 use longhaul_protocol::cloudformation::{RequestType, StackResponse, Status};
 use longhaul_protocol::eventbridge::OutboundEvent;
@@ -23,6 +24,8 @@ pub struct Fixture {
     /// The id and properties that the stack holds.
     pub id: String,
     pub properties: Value,
+    /// When the last create or update was sent, and the id and properties before it.
+    last_change: (Timestamp, String, Value),
     requests: u32,
     _server: Server,
 }
@@ -46,6 +49,7 @@ impl Fixture {
             resource: StackResource::new("shop", "Subject", kind.profile().type_name),
             id: String::new(),
             properties: Value::Null,
+            last_change: Default::default(),
             requests: 0,
             _server: server,
             simulator,
@@ -54,6 +58,7 @@ impl Fixture {
     }
 
     pub async fn create(&mut self, properties: Value) -> StackResponse {
+        self.last_change = (self.world.now(), String::new(), Value::Null);
         let response = self.send(RequestType::Create, None, &properties, None).await;
         (self.id, self.properties) = (response.physical_resource_id.clone(), properties);
         response
@@ -62,6 +67,7 @@ impl Fixture {
     /// After SUCCESS the stack holds the new properties and id. No Delete follows a replacement.
     pub async fn update(&mut self, properties: Value) -> StackResponse {
         let (id, old) = (self.id.clone(), self.properties.clone());
+        self.last_change = (self.world.now(), id.clone(), old.clone());
         let response = self.send(RequestType::Update, Some(&id), &properties, Some(&old)).await;
         if response.status == Status::Success {
             (self.id, self.properties) = (response.physical_resource_id.clone(), properties);
@@ -77,7 +83,31 @@ impl Fixture {
     /// What CloudFormation sends after the update to `failed` has failed.
     pub async fn roll_back(&mut self, failed: Value) -> StackResponse {
         let (id, properties) = (self.id.clone(), self.properties.clone());
-        self.send(RequestType::Update, Some(&id), &properties, Some(&failed)).await
+        let request = self.request(RequestType::Update, Some(&id), &properties, Some(&failed));
+        self.send_in_rollback(request).await
+    }
+
+    /// What it sends when another resource fails after the last create or update has succeeded: an
+    /// Update back to the old properties, or a Delete of what was made.
+    pub async fn roll_back_success(&mut self) -> StackResponse {
+        let (_, old_id, old) = self.last_change.clone();
+        let id = std::mem::replace(&mut self.id, old_id);
+        let undone = std::mem::replace(&mut self.properties, old);
+        if id == self.id {
+            return self.roll_back(undone).await;
+        }
+        let request = self.request(RequestType::Delete, Some(&id), &undone, None);
+        self.send_in_rollback(request).await
+    }
+
+    /// Only here is there a stack to ask, so every other request counts as forward.
+    async fn send_in_rollback(&mut self, request: Value) -> StackResponse {
+        let (stacks, stack_id) = (&self.world.stacks, &self.resource.stack_id);
+        stacks.enter(stack_id, self.last_change.0, "UPDATE_IN_PROGRESS");
+        stacks.enter(stack_id, self.world.now(), "UPDATE_ROLLBACK_IN_PROGRESS");
+        let response = self.world.request(request).await.expect("a response");
+        stacks.remove(stack_id);
+        response
     }
 
     pub async fn delete(&mut self) -> StackResponse {

@@ -22,6 +22,10 @@ impl MemoryStacks {
         lock(&self.0).insert(stack_id.to_owned(), (history, layout));
     }
 
+    pub fn remove(&self, stack_id: &str) {
+        lock(&self.0).remove(stack_id);
+    }
+
     pub fn edit(&self, stack_id: &str, edit: impl FnOnce(&mut StackHistory, &mut StackLayout)) {
         let mut stacks = lock(&self.0);
         let (history, layout) = stacks.entry(stack_id.to_owned()).or_default();

@@ -56,6 +56,7 @@ fn level(happening: &Happening) -> &'static str {
         Happening::Abandoned { .. } | Happening::Trouble { .. } => "ERROR",
         Happening::Answered { status: Status::Failed, .. }
         | Happening::Called { error: Some(_), .. }
+        | Happening::Unconfirmed { .. }
         | Happening::Revived => "WARN",
         _ => "INFO",
     }
@@ -97,6 +98,7 @@ mod tests {
         let line = line(Happening::Answered {
             request: "Create".into(),
             status: Status::Failed,
+            code: longhaul_engine::Code::CloudError,
             reason: "no capacity".into(),
             took: Duration::from_millis(1500),
         });

@@ -2,7 +2,7 @@ use async_trait::async_trait;
 use aws_config::SdkConfig;
 use aws_sdk_cloudformation::Client;
 use aws_sdk_cloudformation::error::ProvideErrorMetadata;
-use aws_sdk_cloudformation::types::{Stack, TemplateStage};
+use aws_sdk_cloudformation::types::{ResourceStatus, Stack, StackResourceSummary, TemplateStage};
 use aws_smithy_types::DateTime;
 use jiff::Timestamp;
 use longhaul_engine::ports::{PortError, Stacks};
@@ -60,7 +60,7 @@ impl CloudFormation {
         let summaries = request.into_paginator().items().send().try_collect().await;
         let summaries =
             summaries.map_err(|error| failure("cloudformation:ListStackResources", &error))?;
-        let deployed = summaries.into_iter().filter_map(|summary| {
+        let deployed = summaries.into_iter().filter(exists).filter_map(|summary| {
             let resource = DeployedResource {
                 resource_type: summary.resource_type?,
                 physical_id: summary.physical_resource_id?,
@@ -112,6 +112,13 @@ impl Stacks for CloudFormation {
         let (template, _) = Template::read(root, &inputs);
         Ok(StackLayout { deployed: deployed.into_iter().collect(), declared: template.declared() })
     }
+}
+
+fn exists(summary: &StackResourceSummary) -> bool {
+    !matches!(
+        summary.resource_status,
+        Some(ResourceStatus::CreateFailed | ResourceStatus::DeleteComplete)
+    )
 }
 
 fn timestamp(time: Option<&DateTime>) -> Timestamp {

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use longhaul_protocol::cloudformation::Status;
 use serde::Serialize;
 
-use crate::{OperationId, Worker};
+use crate::{Code, OperationId, Worker};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Entry {
@@ -34,6 +34,10 @@ pub enum Happening {
     Received {
         request: String,
     },
+    /// CloudFormation has not confirmed a request yet, and will be asked again.
+    Unconfirmed {
+        doubt: String,
+    },
     /// A repeated request, an outdated event or a stale message changed nothing.
     Ignored {
         why: String,
@@ -52,6 +56,7 @@ pub enum Happening {
     Answered {
         request: String,
         status: Status,
+        code: Code,
         reason: String,
         took: Duration,
     },

@@ -23,5 +23,5 @@ pub use longhaul_protocol::eventbridge::Action;
 pub use longhaul_protocol::properties::{Path, Problem, Problems, Secret};
 pub use longhaul_protocol::{Outputs, is_loopback};
 pub use message::Worker;
-pub use record::Receipt;
+pub use record::{Code, Receipt};
 pub use store::StoreError;

@@ -1,3 +1,4 @@
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{Mark, OperationId};
@@ -12,13 +13,23 @@ pub enum Worker {
     Poll,
 }
 
-/// Points into the table and carries nothing else.
+/// Points into the table. Nothing that a promise rests on is in it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Message {
     pub owner: Mark,
     pub operation: OperationId,
-    /// The step to take. Without one, the message asks for a look at the owner's deadlines and outbox.
+    /// The step to take. Without one, the message asks for a look at the owner's deadlines, inbox and outbox.
     pub step: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hop: Option<Hop>,
+}
+
+/// The looks at this step that found nothing new, and so wrote nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Hop {
+    pub count: u32,
+    /// When the last was, to learn how long the call took.
+    pub looked_at: Timestamp,
 }
 
 impl Worker {

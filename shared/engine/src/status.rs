@@ -87,19 +87,19 @@ fn describe(record: &Record, lane: &Lane) -> Resource {
         mark: record.mark.clone(),
         resource_type: lane.resource_type.clone(),
         physical_id: lane.id.clone(),
-        status: lane.status.clone(),
-        established: lane.is_established(),
-        adopted: lane.adopted,
-        outputs: lane.outputs.content.clone(),
-        drift: lane.drift.to_vec(),
-        running: lane.running.as_ref().map(|running| Progress {
+        status: lane.sighting.status.clone(),
+        established: lane.was_established(),
+        adopted: lane.is_adopted(),
+        outputs: lane.sighting.outputs.content.clone(),
+        drift: lane.sighting.drift.to_vec(),
+        running: lane.work.running().map(|running| Progress {
             operation: running.id.clone(),
             request: running.request.clone(),
             started_at: running.started_at,
             answer_by: running.answer_by(),
             calls_done: running.calls.clone(),
-            call_in_flight: lane.change.as_ref().map(|change| change.verb.name()),
-            error: running.retrying.as_ref().map(|retrying| retrying.error.clone()),
+            call_in_flight: lane.call.as_ref().map(|call| call.verb.name()),
+            error: running.last_error().cloned(),
         }),
     }
 }

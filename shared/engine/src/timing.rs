@@ -18,8 +18,10 @@ pub const SHOW_WITHIN: Duration = Duration::from_mins(5);
 pub const UNBROKEN_WATCH: Duration = Duration::from_mins(20);
 /// How long before CloudFormation's deadline the verdict is due: room for sweep to run twice.
 pub const DEADLINE_MARGIN: Duration = Duration::from_mins(3);
-/// How long after an update a return to the earlier properties counts as its rollback.
-pub const ROLLBACK_WINDOW: Duration = Duration::from_hours(24);
+/// How long a request waits for CloudFormation to show a status that could have sent it.
+pub const CONFIRM_WITHIN: Duration = Duration::from_mins(5);
+/// How long polls that find nothing new go on without a write.
+pub const POLL_WINDOW: Duration = Duration::from_secs(60);
 /// How long Lambda may hold a request before it delivers it.
 pub const LATEST_DELIVERY: Duration = Duration::from_hours(6);
 /// Work ends here, answered or not.

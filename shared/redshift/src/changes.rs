@@ -76,7 +76,7 @@ fn harmless() -> Vec<Group<Change>> {
             any_case("ClusterSecurityGroups").unordered(),
             any_case("ClusterParameterGroupName").defaults_to("default.redshift-2.0"),
             field("AutomatedSnapshotRetentionPeriod").defaults_to(1).irreversible_when(is_cut),
-            field("ManualSnapshotRetentionPeriod").defaults_to(-1).hazardous(),
+            field("ManualSnapshotRetentionPeriod").defaults_to(-1),
             any_case("PreferredMaintenanceWindow"),
             any_case("MaintenanceTrackName").defaults_to("current"),
             field("ClusterVersion").irreversible_when(always),
@@ -125,7 +125,7 @@ fn disruptive() -> Vec<Group<Change>> {
     };
     vec![
         call(Change::PublicAccess, "ChangePublicAccess", 2).changes([
-            field("PubliclyAccessible").defaults_to(false).hazardous(),
+            field("PubliclyAccessible").defaults_to(false),
             // It comes off only if the cluster stops being public.
             cleared("ElasticIp").irreversible_when(is_added),
         ]),

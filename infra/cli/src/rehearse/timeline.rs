@@ -128,6 +128,9 @@ impl What {
                 Self::Answered { status, reason: mask.show(&reason), took_seconds: took.as_secs() }
             }
             Happening::Ignored { why } => Self::Note { text: format!("ignored {why}") },
+            Happening::Unconfirmed { doubt } => {
+                Self::Note { text: format!("will ask CloudFormation again: {}", mask.show(&doubt)) }
+            }
             Happening::Revived => Self::Note { text: "sweep revived the operation".into() },
             Happening::Drift { fields } if fields.is_empty() => {
                 Self::Note { text: "drift cleared".into() }

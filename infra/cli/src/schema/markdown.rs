@@ -9,9 +9,8 @@ use crate::output::duration;
 const LEGEND: &str = "\"On change\" says how an update makes the change: *in place* or *disruptive* (by the \
 named call), by *replacing* the resource, with *no call*, or not at all (*refused*). Names may be \
 written in any case, with or without underscores.\n\n\
-\"If removed\" says what an update does when the property, or an entry of a map, is no longer given. If an \
-update added it, it goes back instead to any value that it had before; where the column says *always*, \
-only a rollback does that. Removing part of a list is a change to the list.";
+\"If removed\" says what an update does when the property, or an entry of a map, is no longer given. A \
+rollback instead puts back what the update overwrote. Removing part of a list is a change to the list.";
 
 pub fn page(kind: &Kind) -> String {
     let profile = kind.profile();

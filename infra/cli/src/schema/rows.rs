@@ -76,13 +76,12 @@ fn if_removed(kind: &Kind, path: &Path, field: &Field) -> String {
     let mut without = Value::Null;
     path.set(&mut without, Value::Null);
     let filled = without.as_object().map(|without| kind.read_leniently(without).0.properties);
-    let outcome = match &field.unset {
+    match &field.unset {
         _ if filled.is_some_and(|filled| path.get(&filled.values).is_some()) => {
             "set to its default".into()
         }
         Unset::Keep => "kept".into(),
         Unset::Clear => "cleared".into(),
         Unset::Default(value) => format!("set to {}", output::value(Some(value))),
-    };
-    if field.hazardous { format!("always {outcome}") } else { outcome }
+    }
 }

@@ -229,31 +229,29 @@ async fn a_replacement_needs_consent_and_another_name() {
 }
 
 #[tokio::test]
-async fn a_successor_is_protected_only_once_its_predecessors_delete_has_come() {
-    for predecessor_deleted in [false, true] {
+async fn a_protected_successor_yields_only_to_the_rollback_of_its_own_update() {
+    for is_rollback in [false, true] {
         let mut stack = created(json!({})).await;
-        succeeds(
-            &stack
-                .patch(longhaul_embedded::merged(
-                    &replacement(),
-                    &json!({ "DeletionProtection": true }),
-                ))
-                .await,
-        );
-        if predecessor_deleted {
-            succeeds(&stack.delete_id("sales").await);
+        let protected =
+            longhaul_embedded::merged(&replacement(), &json!({ "DeletionProtection": true }));
+        succeeds(&stack.patch(protected).await);
+        if is_rollback {
+            succeeds(&stack.roll_back_success().await);
+        } else {
+            fails(&stack.delete().await, "DeletionProtection");
         }
-        stack.delete().await;
-        assert_eq!(stack.simulator.holding("ledger").is_some(), predecessor_deleted);
-        assert_eq!(stack.simulator.holding("sales").is_some(), !predecessor_deleted);
+        assert_eq!(stack.simulator.holding("ledger").is_none(), is_rollback);
+        // The new policy covers the predecessor too, until the rollback takes it back.
+        assert_eq!(stack.delete_id("sales").await.status == Status::Success, is_rollback);
     }
 }
 
 #[tokio::test]
-async fn the_old_properties_after_a_replacement_lead_back_to_the_old_resource() {
+async fn a_rollback_that_names_the_successor_leads_back_to_the_old_resource() {
     let mut stack = created(json!({})).await;
     succeeds(&stack.patch(replacement()).await);
-    assert_eq!(stack.update(warehouse(json!({}))).await.physical_resource_id, "sales");
+    let undone = std::mem::replace(&mut stack.properties, warehouse(json!({})));
+    assert_eq!(stack.roll_back(undone).await.physical_resource_id, "sales");
     succeeds(&stack.delete_id("ledger").await);
     assert_eq!(stack.change_names(), ["CreateCluster", "DeleteCluster"]);
 }
@@ -287,14 +285,18 @@ async fn a_rollback_that_cannot_undo_a_field_succeeds_and_reports_drift() {
     let mut stack = created(json!({})).await;
     succeeds(&stack.patch(json!({ "NumberOfNodes": 4 })).await);
     stack.simulator.inject(Fault::once(Mishap::Reject, "ResizeCluster"));
-    let rollback = stack.update(warehouse(json!({}))).await;
+    let rollback = stack.roll_back_success().await;
     succeeds(&rollback);
     assert!(rollback.reason.contains("drift"));
     let events = stack.world.recorder.take_events();
     let drift = events.iter().find_map(|event| event.detail.get("Differences")).unwrap();
     assert_eq!(*drift, json!([{ "Field": "NumberOfNodes", "Wanted": 2, "Actual": 4 }]));
-    let next = stack.patch(json!({ "SkipFinalSnapshot": true })).await;
-    assert_eq!(next.reason, "drift remains in NumberOfNodes");
+
+    stack.changes();
+    succeeds(&stack.patch(json!({ "SkipFinalSnapshot": true })).await);
+    assert_eq!(stack.change_names(), [""; 0], "a change of policy depends on nothing else");
+    succeeds(&stack.patch(json!({ "Tags": { "team": "data" } })).await);
+    assert_eq!(stack.holding().unwrap().facts["NumberOfNodes"], 2);
 }
 
 #[tokio::test]
@@ -302,7 +304,7 @@ async fn what_a_rollback_cannot_remove_is_drift_until_it_goes() {
     let mut stack = created(json!({})).await;
     succeeds(&stack.patch(json!({ "Tags": { "team": "data" } })).await);
     stack.simulator.inject(Fault::once(Mishap::Reject, "DeleteTags"));
-    succeeds(&stack.update(warehouse(json!({}))).await);
+    succeeds(&stack.roll_back_success().await);
     assert_eq!(stack.drift().await[0].path.to_string(), "Tags.team");
     let only_the_mark = json!({ "longhaul-owner": stack.mark() });
     stack.simulator.tamper("sales", &Tampering::Set("/Tags".into(), only_the_mark));
@@ -313,7 +315,7 @@ async fn what_a_rollback_cannot_remove_is_drift_until_it_goes() {
 async fn a_record_from_a_newer_version_is_left_alone() {
     let mut stack = created(json!({})).await;
     let record = stack.world.table.scan("record").await.unwrap().remove(0);
-    let newer = Item { body: record.body.replace(r#""format":1"#, r#""format":99"#), ..record };
+    let newer = Item { body: record.body.replace(r#""format":2"#, r#""format":99"#), ..record };
     stack.world.table.commit(vec![Write::Put(newer)]).await.unwrap();
     let before = stack.world.table.items();
     fails(&stack.delete().await, "newer than this version");

@@ -66,5 +66,5 @@ async fn an_event_may_not_hold_a_literal_secret() {
     assert_eq!((outcomes.len(), outcomes[0].detail_type), (1, DetailType::OperationFailed));
     let detail = outcomes[0].detail.to_string();
     assert!(detail.contains("MasterUserPassword") && !detail.contains("Hidden"), "{detail}");
-    assert!(stack.world.table.items().is_empty());
+    assert!(stack.world.table.items().iter().all(|item| !item.body.contains("Hidden")));
 }

@@ -1,14 +1,15 @@
 //! Decides which resource an EventBridge request is about, and what to do to it.
 
 use jiff::Timestamp;
+use longhaul_protocol::Outputs;
 use longhaul_protocol::eventbridge::Action;
 
-use super::decision::protected;
-use super::lanes::is_removing;
+use super::Turn;
 use super::verdict::Verdict;
-use super::{Asked, Turn};
 use crate::journal::Happening;
-use crate::record::{Goal, Lane, Operation, Reply};
+use crate::record::{
+    Code, Goal, Lane, Mode, Operation, Removal, Reply, RequestedProperties, Standing,
+};
 use crate::{Given, OperationId, Owner, Properties};
 
 pub(crate) struct EventIntake {
@@ -20,9 +21,17 @@ pub(crate) struct EventIntake {
 }
 
 pub(crate) enum EventAsk {
-    Apply { resource_type: String, asked: Asked },
+    Apply { resource_type: String, properties: RequestedProperties },
     Delete,
     Act { action: Action, physical_id: Option<String> },
+}
+
+/// What to do about an event.
+enum Choice {
+    Answer(Verdict),
+    /// Give it a lane of its own, for this id.
+    Create(String, Goal),
+    Assign(String, Goal),
 }
 
 impl Turn<'_> {
@@ -31,97 +40,136 @@ impl Turn<'_> {
         if was_answered || self.record.is_working_on(&intake.operation) {
             return self.note(subject, Happening::Ignored { why: "a repeated event".into() });
         }
-        if self.is_outdated(intake) {
-            return self.note(
-                subject,
-                Happening::Ignored { why: "an event older than the last accepted one".into() },
-            );
+        let is_invalid = matches!(&intake.ask, EventAsk::Apply { properties, .. } if properties.fresh_id.is_err());
+        let is_outdated = self.is_outdated(intake);
+        if is_outdated && !is_invalid {
+            let why = "an event older than the last accepted one".into();
+            return self.note(subject, Happening::Ignored { why });
         }
-        let (request, chosen) = match &intake.ask {
-            EventAsk::Apply { resource_type, asked } => {
+        let (request, choice) = match &intake.ask {
+            EventAsk::Apply { resource_type, properties } => {
                 subject.resource_type = resource_type.clone();
-                ("Apply".to_owned(), self.choose_apply(&intake.operation, resource_type, asked))
+                if !is_outdated {
+                    self.protect_current(resource_type, properties);
+                }
+                (
+                    "Apply".to_owned(),
+                    self.choose_apply(&intake.operation, resource_type, properties),
+                )
             }
             EventAsk::Delete => ("Delete".to_owned(), self.choose_removal(&intake.operation)),
             EventAsk::Act { action, physical_id } => {
                 (format!("{action:?}"), self.choose_action(*action, physical_id.as_ref()))
             }
         };
-        let is_accepted = chosen.as_ref().err().is_none_or(|verdict| verdict.reason.is_empty());
-        match intake.ask {
-            EventAsk::Act { .. } if is_accepted => self.record.newest_action = Some(intake.time),
-            _ if is_accepted => {
-                self.record.newest_request = self.record.newest_request.max(Some(intake.time));
-                self.record.newest_version = self.record.newest_version.max(intake.version);
+        match &choice {
+            Choice::Answer(verdict) if verdict.code != Code::Done => {}
+            Choice::Answer(_) => self.remember_newest(intake),
+            Choice::Create(id, _) | Choice::Assign(id, _) => {
+                self.remember_newest(intake);
+                subject.physical_id = id.clone();
+                if let Some(lane) =
+                    self.record.lane(id).filter(|_| subject.resource_type.is_empty())
+                {
+                    subject.resource_type = lane.resource_type.clone();
+                }
             }
-            _ => {}
-        }
-        if let Ok((lane, _)) = &chosen {
-            subject = self.record.subject(lane, &intake.operation);
         }
         self.note(subject.clone(), Happening::Received { request: request.clone() });
-        let reply = Some(Reply::Event { event_id: intake.event_id.clone() });
-        let mut operation =
-            Operation::new(intake.operation.clone(), &request, Goal::Settle, reply, self.now);
-        match chosen {
-            Ok((lane, goal)) => self.assign(lane, Operation { goal, ..operation }),
-            Err(verdict) => self.answer(subject, &mut operation, verdict),
+        let (reply, now) = (Reply::Event { event_id: intake.event_id.clone() }, self.now);
+        let work =
+            |goal| Operation::new(intake.operation.clone(), &request, goal, Some(reply), now);
+        match choice {
+            Choice::Answer(verdict) => {
+                self.answer(subject, &mut work(Goal::Settle), verdict, Outputs::new())
+            }
+            Choice::Create(id, goal) => {
+                self.create_anew(&subject.resource_type, work(goal));
+                self.record.current = Some(id);
+            }
+            Choice::Assign(id, goal) => {
+                self.with_lane(&id, |turn, lane| turn.assign(lane, work(goal)));
+            }
         }
     }
 
-    /// An action never outdates an Apply or Delete: overtaking one must not lose it.
+    fn remember_newest(&mut self, intake: &EventIntake) {
+        let (newest, time) = (&mut self.record.newest, Some(intake.time));
+        match (&intake.ask, intake.version) {
+            (EventAsk::Act { .. }, _) => return newest.action = time,
+            (_, None) => newest.unversioned = newest.unversioned.max(time),
+            (_, version) => newest.version = newest.version.max(version),
+        }
+        newest.request = newest.request.max(time);
+    }
+
+    /// Versions order two events that both have one, and time orders the rest. An action never
+    /// outdates an Apply or Delete: overtaking one must not lose it.
     fn is_outdated(&self, intake: &EventIntake) -> bool {
-        let record = &self.record;
-        let newest = match (&intake.ask, &record.owner, intake.version.zip(record.newest_version)) {
-            (EventAsk::Act { .. }, Owner::Stack { .. }, _) => record.newest_action,
-            (EventAsk::Act { .. }, Owner::Events { .. }, _) => {
-                record.newest_action.max(record.newest_request)
-            }
-            (_, _, Some((version, newest))) if version != newest => return version < newest,
-            _ => record.newest_request,
+        let newest = &self.record.newest;
+        let time = match (&intake.ask, &self.record.owner, intake.version.zip(newest.version)) {
+            (EventAsk::Act { .. }, Owner::Stack { .. }, _) => newest.action,
+            (EventAsk::Act { .. }, Owner::Events { .. }, _) => newest.action.max(newest.request),
+            (_, _, Some((version, last))) if version < last => return true,
+            (_, _, Some((version, last))) if version > last => newest.unversioned,
+            _ => newest.request,
         };
-        newest.is_some_and(|newest| intake.time < newest)
+        time.is_some_and(|time| intake.time < time)
+    }
+
+    fn protect_current(&mut self, resource_type: &str, properties: &RequestedProperties) {
+        let current = self.record.current.clone().unwrap_or_default();
+        let mut lanes = self.record.lanes.iter_mut();
+        if let Some(lane) =
+            lanes.find(|lane| lane.is(&current) && lane.resource_type == resource_type)
+        {
+            lane.take_precautions(properties);
+        }
     }
 
     fn choose_apply(
         &mut self,
         by: &OperationId,
         resource_type: &str,
-        asked: &Asked,
-    ) -> Result<(Lane, Goal), Verdict> {
+        properties: &RequestedProperties,
+    ) -> Choice {
+        if let Err(problems) = &properties.fresh_id {
+            return Choice::Answer(Verdict::new(Code::Invalid, problems));
+        }
         let current = self.record.current.as_ref().and_then(|id| self.record.lane(id));
-        if let Some(lane) =
-            current.filter(|lane| lane.resource_type != resource_type && !is_removing(lane))
+        let is_other_type =
+            |lane: &&Lane| lane.resource_type != resource_type && lane.removal().is_none();
+        if let Some(lane) = current.filter(is_other_type) {
+            let reason = format!("this key is a {}; delete that first", lane.resource_type);
+            return Choice::Answer(Verdict::new(Code::Conflict, reason));
+        }
+        let goal = properties.goal(Mode::Apply, self.now);
+        let kept = current.filter(|lane| self.can_become(lane, resource_type, &goal.wanted));
+        let refusal = goal.wanted.policy().adoption_refusal();
+        if let Some(problem) = refusal.filter(|_| !kept.is_some_and(Lane::was_established)) {
+            return Choice::Answer(Verdict::new(Code::Refused, problem));
+        }
+        if let Some(id) = kept.map(|lane| lane.id.clone()) {
+            self.discard_successors(&id, ("Apply", by), |_| None);
+            return Choice::Assign(id, goal.into());
+        }
+        if let Some(verdict) = self.retained_in_the_way(&goal) {
+            return Choice::Answer(verdict);
+        }
+        if let Some(id) =
+            current.filter(|lane| lane.removal().is_none()).map(|lane| lane.id.clone())
         {
-            return Err(Verdict::failure(format!(
-                "this key is a {}; delete that first",
-                lane.resource_type
-            )));
+            self.with_lane(&id, |turn, lane| {
+                turn.dismiss(lane, "Apply", by);
+                turn.discard(lane, by, Removal::CleanUp);
+            });
         }
-        let kept = current.filter(|lane| self.can_become(lane, resource_type, asked));
-        if let Some(refusal) = asked
-            .properties
-            .policy()
-            .adoption_refusal()
-            .filter(|_| !kept.is_some_and(Lane::is_established))
-        {
-            return Err(Verdict::failure(refusal));
-        }
-        let abandoned =
-            current.filter(|lane| kept.is_none() && !is_removing(lane)).map(|lane| lane.id.clone());
-        let id = kept.map_or(&asked.fresh_id, |lane| &lane.id).clone();
-        if let Some(lane) = abandoned.and_then(|id| self.take_lane(&id)) {
-            self.discard(lane, by);
-        }
-        self.discard_successors(&id, by, false);
-        self.record.current = Some(id.clone());
-        let lane = self.lane_for(resource_type, &id, by, &asked.properties);
-        Ok((lane, Goal::Converge(Box::new(asked.goal(true)))))
+        Choice::Create(goal.fresh_id.clone(), goal.into())
     }
 
     /// An established resource is replaced only by consent. One that is not there yet, or is on
     /// its way out, is simply not used.
-    fn can_become(&self, lane: &Lane, resource_type: &str, asked: &Asked) -> bool {
+    fn can_become(&self, lane: &Lane, resource_type: &str, wanted: &Properties) -> bool {
         let Some(kind) =
             self.kinds.get(resource_type).filter(|_| lane.resource_type == resource_type)
         else {
@@ -131,70 +179,62 @@ impl Turn<'_> {
             properties: properties.clone(),
             literals: Default::default(),
         };
-        let is_leaving = is_removing(lane) && (lane.change.is_some() || !lane.is_established());
-        (lane.is_established() && !is_leaving)
-            || kind.plan(&given(&lane.accepted), &given(&asked.properties)).replacing.is_empty()
+        let is_compatible =
+            || kind.plan(&given(&lane.configuration.accepted), &given(wanted)).replacing.is_empty();
+        match (lane.standing, lane.work.running().map(|running| &running.goal)) {
+            (Standing::Unwanted(_) | Standing::Gone, _) => false,
+            (Standing::Established, Some(Goal::Remove(removal))) => {
+                *removal == Removal::Requested && (lane.call.is_none() || is_compatible())
+            }
+            (Standing::Established, _) => true,
+            (Standing::Tentative, _) => is_compatible(),
+        }
     }
 
-    fn choose_removal(&mut self, by: &OperationId) -> Result<(Lane, Goal), Verdict> {
-        let current = self
-            .record
-            .current
-            .clone()
-            .or_else(|| self.lane_ids(|_| true).pop())
-            .ok_or_else(Verdict::success)?;
-        let is_busy = self.record.lanes.len() > 1
-            || self.record.lanes.iter().any(|lane| lane.running.is_some());
-        if let Some(lane) = self.record.lane(&current).filter(|lane| lane.is_protected() && is_busy)
-        {
-            return Err(Verdict::failure(protected(lane)));
+    fn choose_removal(&mut self, by: &OperationId) -> Choice {
+        let last = self.record.lanes.last().map(|lane| lane.id.clone());
+        let Some(lane) = self.record.current.clone().or(last).and_then(|id| self.record.lane(&id))
+        else {
+            return Choice::Answer(Verdict::done());
+        };
+        let (id, removal) = (lane.id.clone(), lane.strongest(Removal::Requested));
+        let is_busy = self.record.lanes.len() > 1 || lane.work.running().is_some();
+        if is_busy && lane.is_protected_from(removal) {
+            return Choice::Answer(Verdict::protected(&id));
         }
         // Besides a successor under way, there may be a predecessor whose delete failed.
-        for id in self.lane_ids(|lane| !lane.is(&current) && !is_removing(lane)) {
-            if let Some(other) = self.take_lane(&id) {
-                let removal = self.clean_up(&other, by, !other.is_established());
-                self.assign(other, removal);
-            }
-        }
-        self.take_lane(&current)
-            .map(|lane| (lane, Goal::Remove { undoing: false }))
-            .ok_or_else(Verdict::success)
+        self.with_lanes(
+            |other| !other.is(&id) && other.removal().is_none(),
+            |turn, other| {
+                turn.dismiss(other, "Delete", by);
+                turn.discard(other, by, Removal::CleanUp);
+            },
+        );
+        Choice::Assign(id, Goal::Remove(removal))
     }
 
-    fn choose_action(
-        &mut self,
-        action: Action,
-        physical_id: Option<&String>,
-    ) -> Result<(Lane, Goal), Verdict> {
-        let missing = || Verdict::failure("Longhaul has no such resource");
-        let lane = physical_id
-            .or(self.record.current.as_ref())
-            .and_then(|id| self.record.lane(id))
-            .ok_or_else(missing)?;
-        if !self
-            .kinds
-            .get(&lane.resource_type)
-            .is_some_and(|kind| kind.profile().actions.contains(&action))
-        {
-            return Err(Verdict::failure(format!(
-                "{} has no {action:?} action",
-                lane.resource_type
-            )));
+    fn choose_action(&self, action: Action, physical_id: Option<&String>) -> Choice {
+        let lane = physical_id.or(self.record.current.as_ref()).and_then(|id| self.record.lane(id));
+        let Some(lane) = lane else {
+            return Choice::Answer(Verdict::new(Code::Lost, "Longhaul has no such resource"));
+        };
+        let kind = self.kinds.get(&lane.resource_type);
+        if !kind.is_some_and(|kind| kind.profile().actions.contains(&action)) {
+            let reason = format!("{} has no {action:?} action", lane.resource_type);
+            return Choice::Answer(Verdict::new(Code::Invalid, reason));
         }
         let is_in_the_way = |other: &&Operation| match other.goal {
-            Goal::Remove { .. } => true,
+            Goal::Remove(_) => true,
             Goal::Converge(_) => {
-                self.record.owner.stack_name().is_some() || lane.pending.as_ref() == Some(other)
+                self.record.owner.stack_name().is_some() || lane.work.pending() == Some(other)
             }
             Goal::Act { .. } | Goal::Settle | Goal::Inspect => false,
         };
-        if let Some(other) = lane.operations().find(is_in_the_way) {
-            return Err(Verdict::failure(format!(
-                "{} is busy with {} for {}",
-                lane.id, other.request, self.record.owner
-            )));
+        if let Some(other) = lane.work.operations().find(is_in_the_way) {
+            let reason =
+                format!("{} is busy with {} for {}", lane.id, other.request, self.record.owner);
+            return Choice::Answer(Verdict::new(Code::Conflict, reason));
         }
-        let lane = self.take_lane(&lane.id.clone()).ok_or_else(missing)?;
-        Ok((lane, Goal::Act { action, done: false }))
+        Choice::Assign(lane.id.clone(), Goal::Act { action, done: false })
     }
 }

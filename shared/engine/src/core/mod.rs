@@ -1,13 +1,33 @@
 //! The pure part: a record, one input and the time give the next record. No I/O happens here.
 //!
-//! A [`Turn`] is one such transition. The driver stores its record, and only then acts on it.
+//! A [`Turn`] is one such transition. The driver stores its record, and only then acts on its
+//! [`Effects`].
+//!
+//! | Input | Method | In |
+//! |---|---|---|
+//! | A stack's request, and what CloudFormation says of the stack | [`Turn::receive`] | `stack_request` |
+//! | An event | [`Turn::receive_event`] | `event_request` |
+//! | A look at the cloud | [`Turn::advance`] | `step`, `decision` |
+//! | The reply to a changing call | [`Turn::record_outcome`] | `step` |
+//! | Time | [`Turn::enforce_deadlines`], [`Turn::run_timers`] | `timers` |
+//!
+//! # Guarantees
+//! Each request gets one verdict. A lane runs one operation, and has one call in flight at most.
+//!
+//! # Assumptions
+//! A turn's record is stored only if nobody has written since it was read. The rest are the spans
+//! in [`timing`](crate::timing).
 
 mod decision;
+mod ending;
 mod event_request;
 mod lanes;
+mod moving;
 mod outbox;
 mod stack_request;
 mod step;
+#[cfg(test)]
+mod tests;
 mod timers;
 mod verdict;
 
@@ -18,16 +38,19 @@ use jiff::Timestamp;
 pub(crate) use decision::{Look, Rival};
 pub(crate) use event_request::{EventAsk, EventIntake};
 pub(crate) use outbox::{Delivery, outcome_event};
-pub(crate) use stack_request::{Asked, Old, StackIntake};
+pub(crate) use stack_request::{StackRead, StackView};
 pub(crate) use step::Intent;
 
 use crate::journal::{Entry, Happening, Subject};
+use crate::message::Hop;
 use crate::record::{Lane, Receipt, Record};
 use crate::{Kinds, OperationId, Worker};
 
 pub(crate) struct Turn<'a> {
     pub record: Record,
     pub effects: Effects,
+    /// The other logical id in a move. Both records are stored together, or neither.
+    pub partner: Option<Box<Turn<'a>>>,
     now: Timestamp,
     kinds: &'a Kinds,
     drift_interval: Option<Duration>,
@@ -38,6 +61,8 @@ pub(crate) struct Turn<'a> {
 pub(crate) struct Effects {
     /// Stored together with the record.
     pub receipts: Vec<Receipt>,
+    /// The ids of resources that were moved to this owner, whose claims are stored with the record.
+    pub claimed: Vec<String>,
     pub wakeups: Vec<Wakeup>,
     pub entries: Vec<Entry>,
     pub samples: Vec<Sample>,
@@ -50,6 +75,7 @@ pub(crate) struct Wakeup {
     pub worker: Worker,
     pub operation: OperationId,
     pub step: Option<u64>,
+    pub hop: Option<Hop>,
     pub delay: Duration,
 }
 
@@ -68,11 +94,17 @@ impl<'a> Turn<'a> {
         kinds: &'a Kinds,
         drift_interval: Option<Duration>,
     ) -> Self {
-        Self { record, effects: Effects::default(), now, kinds, drift_interval }
+        Self { record, effects: Effects::default(), partner: None, now, kinds, drift_interval }
     }
 
     fn note(&mut self, subject: Subject, happening: Happening) {
         self.effects.entries.push(Entry { at: self.now, subject, happening });
+    }
+
+    /// Has the record's deadlines, inbox and outbox looked at after this delay.
+    fn remind(&mut self, operation: &OperationId, delay: Duration) {
+        let (worker, operation) = (Worker::Poll, operation.clone());
+        self.effects.wakeups.push(Wakeup { worker, operation, step: None, hop: None, delay });
     }
 }
 

@@ -7,11 +7,11 @@ use longhaul_protocol::eventbridge::{DetailType, OutboundEvent};
 use longhaul_protocol::shorten;
 use serde_json::{Value, json};
 
-use super::{Turn, Wakeup};
+use super::Turn;
 use crate::journal::Happening;
 use crate::ports::{PortError, Sealed};
 use crate::record::{Content, Lane, Notice, Receipt};
-use crate::{Difference, OperationId, Owner, Worker};
+use crate::{Difference, OperationId, Owner};
 
 /// Short, because delivering twice is harmless and a deadline may be near.
 const DELIVERY_LEASE: Duration = Duration::from_secs(15);
@@ -50,7 +50,13 @@ impl Turn<'_> {
             return;
         };
         let mut notice = self.record.outbox.remove(index);
-        let Err(error) = &delivery.result else { return };
+        let Err(error) = &delivery.result else {
+            if let Some(receipt) = &notice.verdict {
+                let (subject, answered) = receipt.delivered(self.record.owner.name(), self.now);
+                self.note(subject, answered);
+            }
+            return;
+        };
         let (what, keep_trying) = match (&notice.content.content, error) {
             // The URL has expired or is malformed, and nothing on this side can mend that.
             (Content::Response { .. }, PortError::Refused(_)) => ("response", false),
@@ -69,32 +75,36 @@ impl Turn<'_> {
         self.note(self.record.about(&notice.operation), Happening::Trouble { error });
         let delay = Duration::from_secs(u64::from(notice.attempts).min(300));
         notice.due_at = self.now + delay;
-        self.effects.wakeups.push(Wakeup {
-            worker: Worker::Poll,
-            operation: notice.operation.clone(),
-            step: None,
-            delay,
-        });
+        self.remind(&notice.operation, delay);
         self.record.outbox.insert(index, notice);
     }
 
-    /// Sends a verdict to this URL, and no longer to an older one.
-    pub fn respond(&mut self, receipt: &Receipt, url: Sealed) {
+    /// Sends a verdict to this URL, and no longer to an older one. `first` is the verdict for the
+    /// log, unless this is a repeat.
+    pub(super) fn respond(&mut self, receipt: &Receipt, url: Sealed, first: Option<Receipt>) {
         let Some(body) = receipt.response_body(&self.record.owner) else { return };
-        self.record.outbox.retain(|notice| {
-            notice.operation != receipt.operation
-                || !matches!(notice.content.content, Content::Response { .. })
+        let older = self.record.outbox.iter().position(|notice| {
+            notice.operation == receipt.operation
+                && matches!(notice.content.content, Content::Response { .. })
         });
-        self.post(&receipt.operation, Content::Response { url, body });
+        let undelivered = older.and_then(|index| self.record.outbox.remove(index).verdict);
+        let verdict = first.or(undelivered.map(|verdict| verdict.content));
+        self.post(&receipt.operation, Content::Response { url, body }, verdict);
     }
 
-    pub(super) fn post(&mut self, operation: &OperationId, content: Content) {
+    pub(super) fn post(
+        &mut self,
+        operation: &OperationId,
+        content: Content,
+        verdict: Option<Receipt>,
+    ) {
         let (number, now) = (self.record.next_number(), self.now);
         let operation = operation.clone();
         self.record.outbox.push(Notice {
             number,
             operation,
             content: content.into(),
+            verdict: verdict.map(Into::into),
             created_at: now,
             due_at: now,
             attempts: 0,
@@ -108,8 +118,10 @@ impl Turn<'_> {
         operation: &OperationId,
         drift: Vec<Difference>,
     ) {
-        let drift: Vec<_> = drift.into_iter().take(DRIFT_FIELDS_REPORTED).map(abridged).collect();
-        if *lane.drift == drift {
+        let Some(kind) = self.kinds.get(&lane.resource_type) else { return };
+        let shown = |difference| abridged(kind.without_confidential(difference));
+        let drift: Vec<_> = drift.into_iter().take(DRIFT_FIELDS_REPORTED).map(shown).collect();
+        if *lane.sighting.drift == drift {
             return;
         }
         let field = |one: &Difference| json!({ "Field": one.path.to_string(), "Wanted": one.wanted, "Actual": one.actual });
@@ -117,10 +129,10 @@ impl Turn<'_> {
         detail["Differences"] = drift.iter().map(field).collect();
         let detail_type =
             if drift.is_empty() { DetailType::DriftCleared } else { DetailType::DriftDetected };
-        self.post(operation, Content::Event(OutboundEvent { detail_type, detail }));
+        self.post(operation, Content::Event(OutboundEvent { detail_type, detail }), None);
         let fields = drift.iter().map(|difference| difference.path.to_string()).collect();
         self.note(self.record.subject(lane, operation), Happening::Drift { fields });
-        lane.drift = drift.into();
+        lane.sighting.drift = drift.into();
     }
 }
 
@@ -133,6 +145,7 @@ pub(crate) fn outcome_event(owner: Option<&Owner>, receipt: &Receipt) -> Outboun
         ("Reason", &receipt.reason),
     ];
     set_texts(&mut detail, texts.map(|(name, text)| (name, text.as_str())));
+    detail["Code"] = json!(receipt.code);
     if !receipt.outputs.is_empty() {
         detail["Outputs"] = json!(receipt.outputs);
     }
@@ -161,7 +174,7 @@ fn set_texts<'a>(detail: &mut Value, texts: impl IntoIterator<Item = (&'a str, &
     }
 }
 
-// A startup script can be larger than an event may be.
+// A list or a policy can be larger than an event may be.
 fn abridged(difference: Difference) -> Difference {
     let abridge = |value: Value| {
         let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
@@ -172,5 +185,5 @@ fn abridged(difference: Difference) -> Difference {
         }
     };
     let (wanted, actual) = (difference.wanted.map(abridge), difference.actual.map(abridge));
-    Difference { wanted, actual, earlier: Vec::new(), ..difference }
+    Difference { wanted, actual, ..difference }
 }

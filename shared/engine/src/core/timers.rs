@@ -5,7 +5,9 @@ use std::time::Duration;
 use super::Turn;
 use super::verdict::Verdict;
 use crate::journal::Happening;
-use crate::record::{Converge, Goal, Lane, Operation};
+use crate::record::{
+    CallInFlight, Code, Converge, Goal, Lane, Operation, Removal, Standing, Step, Work,
+};
 use crate::timing::{GIVE_UP_AFTER, LEASE};
 use crate::{OnDeadline, OperationId};
 
@@ -13,108 +15,157 @@ impl Turn<'_> {
     /// Every turn starts with this, so whichever function is first past a deadline answers.
     pub fn enforce_deadlines(&mut self) {
         let now = self.now;
-        let is_late = move |operation: &mut Operation| operation.next_deadline() <= now;
-        for id in self.lane_ids(|lane| lane.next_deadline().is_some_and(|deadline| deadline <= now))
-        {
-            let Some(mut lane) = self.take_lane(&id) else { continue };
-            if let Some(mut pending) = lane.pending.take_if(is_late) {
-                let reason = format!("timed out behind an earlier operation on {}", lane.id);
-                self.conclude(&mut lane, &mut pending, Verdict::failure(reason));
-            }
-            match lane.running.take_if(is_late) {
-                Some(running) => self.expire(lane, running),
-                None => self.put_lane(lane),
-            }
-        }
+        let is_late = move |operation: &&Operation| operation.next_deadline() <= now;
+        self.expire_unconfirmed();
+        self.with_lanes(
+            |lane| lane.work.operations().any(|operation| is_late(&operation)),
+            |turn, lane| {
+                if lane.work.pending().filter(is_late).is_some()
+                    && let Some(mut pending) = lane.work.take_pending()
+                {
+                    let reason = format!("timed out behind an earlier operation on {}", lane.id);
+                    turn.conclude(lane, &mut pending, Verdict::new(Code::TimedOut, reason));
+                }
+                if let Some(running) = lane.work.running().filter(is_late).cloned() {
+                    turn.expire(lane, running);
+                }
+            },
+        );
     }
 
     /// Sends the message of a stalled step again, and starts drift checks and clean-ups that are due.
     ///
     /// The step keeps its number. Only one copy of a message can advance it, and under a long
     /// backlog a new number would make every message stale before it was read.
-    pub fn tend(&mut self) {
+    pub fn run_timers(&mut self) {
         let now = self.now;
-        for id in self.lane_ids(|_| true) {
-            let Some(mut lane) = self.take_lane(&id) else { continue };
-            if let Some(running) = &lane.running {
-                if lane.wake_at + LEASE <= now {
-                    self.note(self.record.subject(&lane, &running.id), Happening::Revived);
-                    self.wake(&lane, Duration::ZERO);
-                    lane.wake_at = now;
+        for index in 0..self.record.inbox.len() {
+            let waiting = &mut self.record.inbox[index];
+            if waiting.ask_at + LEASE <= now {
+                waiting.ask_at = now;
+                let operation = waiting.request.operation.clone();
+                self.remind(&operation, Duration::ZERO);
+            }
+        }
+        self.with_lanes(
+            |_| true,
+            |turn, lane| match &mut lane.work {
+                Work::Busy { running, step, .. } if step.overdue_at() <= now => {
+                    let id = running.id.clone();
+                    *step = Step { wake_at: now, ..step.clone() };
+                    turn.note(turn.record.subject(lane, &id), Happening::Revived);
+                    turn.wake(lane, Duration::ZERO, None);
                 }
-                self.put_lane(lane);
-            } else if lane.inspect_at.take_if(|due| *due <= now).is_some() {
-                self.revisit(lane);
-            } else {
-                self.put_lane(lane);
-            }
-        }
+                Work::Idle if lane.revisit_at.is_some_and(|due| due <= now) => turn.revisit(lane),
+                Work::Busy { .. } | Work::Idle => {}
+            },
+        );
     }
 
-    fn revisit(&mut self, lane: Lane) {
+    fn revisit(&mut self, lane: &mut Lane) {
         let cause = OperationId(self.now.to_string());
-        if lane.unwanted {
-            self.discard(lane, &cause);
-        } else if self.drift_interval.is_some() {
-            let check = self.own_operation(&lane, &cause, "Drift check", Goal::Inspect);
-            self.start(lane, check);
-        } else {
-            self.release(lane);
+        lane.revisit_at = None;
+        match lane.standing {
+            Standing::Tentative | Standing::Unwanted(_) => {
+                self.discard(lane, &cause, Removal::CleanUp);
+            }
+            Standing::Established if self.drift_interval.is_some() => {
+                let check = self.own_operation(lane, &cause, "Drift check", Goal::Inspect);
+                self.start(lane, check);
+            }
+            Standing::Established | Standing::Gone => self.release(lane),
         }
     }
 
-    fn expire(&mut self, mut lane: Lane, mut operation: Operation) {
-        let progress = match &operation.retrying {
-            Some(retrying) => format!("the last error was {}", retrying.error),
-            None if lane.status.is_empty() => "it had not been looked at yet".to_owned(),
-            None => format!("its status was {}", lane.status),
+    fn expire(&mut self, lane: &mut Lane, mut operation: Operation) {
+        let progress = match operation.last_error() {
+            Some(error) => format!("the last error was {error}"),
+            None if lane.sighting.status.is_empty() => "it had not been looked at yet".to_owned(),
+            None => format!("its status was {}", lane.sighting.status),
         };
+        let id = &lane.id;
         if operation.answer_by().is_none() {
-            let hours = GIVE_UP_AFTER.as_secs() / 3600;
-            return self.fail(lane, operation, format!("gave up after {hours} hours; {progress}"));
+            let reason =
+                format!("gave up after {} hours; {progress}", GIVE_UP_AFTER.as_secs() / 3600);
+            return self.fail(lane, operation, Verdict::new(Code::TimedOut, reason));
         }
-        if operation.converge().is_some() && !lane.is_established() {
+        if operation.converge().is_some() && !lane.was_established() {
             let reason = format!(
-                "{} was not ready before ServiceTimeout, so it is being removed; {progress}",
-                lane.id
+                "{id} was not ready before ServiceTimeout, so it is being removed; {progress}"
             );
-            return self.fail(lane, operation, reason);
+            return self.fail(lane, operation, Verdict::new(Code::TimedOut, reason));
         }
-        let policy =
-            operation.converge().map_or(&lane.accepted, |converge| &converge.wanted).policy();
-        let is_progressing = operation.retrying.is_none()
-            && (operation.changes > 0
-                || lane.change.as_ref().is_some_and(|change| change.was_accepted()));
-        let verdict = if policy.on_deadline == OnDeadline::Continue && is_progressing {
-            if let Some(converge) = operation.converge() {
-                self.accept_unfinished(&mut lane, converge);
-            }
-            let reason = format!(
-                "still in progress at ServiceTimeout; its end will be an event; {progress}"
-            );
-            Verdict { reason, outputs: lane.outputs.content.clone(), ..Verdict::success() }
+        let verdict = if may_answer_early(lane, &operation) {
+            self.answer_early(lane, &operation, &progress)
         } else {
-            Verdict::failure(format!(
-                "{} was not finished before ServiceTimeout, and work goes on; {progress}",
-                lane.id
-            ))
+            let reason = format!(
+                "{id} was not finished before ServiceTimeout, and work goes on; {progress}"
+            );
+            Verdict::new(Code::TimedOut, reason)
         };
-        self.conclude(&mut lane, &mut operation, verdict);
-        lane.running = Some(operation);
-        self.put_lane(lane);
+        self.conclude(lane, &mut operation, verdict);
+        if let Some(running) = lane.work.operations_mut().next() {
+            *running = operation;
+        }
+    }
+
+    /// SUCCESS with the work going on, unless the stack could then delete what the data needs.
+    fn answer_early(&mut self, lane: &mut Lane, operation: &Operation, progress: &str) -> Verdict {
+        let why =
+            format!("it was not finished before ServiceTimeout, and work goes on; {progress}");
+        if let Some(goal) = operation.converge() {
+            let unfinished = self.unfinished(lane, goal);
+            let paths = unfinished.iter().map(|difference| &difference.path);
+            if let Some(verdict) = self.data_at_risk(lane, paths, &why) {
+                return verdict;
+            }
+            self.accept_unfinished(lane, goal);
+            if goal.mode.undoes() {
+                self.report_drift(lane, &operation.id, unfinished);
+            }
+        } else if lane.sighting.ever_ready && !lane.retains() {
+            let kind = self.kinds.get(&lane.resource_type);
+            let needed =
+                kind.and_then(|kind| kind.data_dependency(&lane.configuration.accepted.values));
+            let paths = needed.into_iter().chain(lane.configuration.touched.keys());
+            if let Some(verdict) = self.data_at_risk(lane, paths, &why) {
+                return verdict;
+            }
+        }
+        let reason =
+            format!("still in progress at ServiceTimeout; its end will be an event; {progress}");
+        Verdict::new(Code::Continuing, reason)
     }
 
     /// Accepts properties that the resource does not have yet, without forgetting what is left to do.
-    fn accept_unfinished(&mut self, lane: &mut Lane, converge: &Converge) {
+    fn accept_unfinished(&mut self, lane: &mut Lane, goal: &Converge) {
         if let Some(kind) = self.kinds.get(&lane.resource_type) {
-            let scope = kind.changes(&lane.accepted, &converge.wanted, &converge.changed_literals);
-            for path in scope.fields {
-                let earlier =
-                    path.get(&lane.accepted.values).filter(|value| value.is_array()).cloned();
-                lane.touched.content.entry(path).or_insert(earlier.unwrap_or_default());
+            let configuration = &mut lane.configuration;
+            let scope = kind.changes(&configuration.accepted, &goal.wanted, &goal.changed_literals);
+            let is_open = |path: &crate::Path| !goal.settled.contains(path) && !kind.is_local(path);
+            for path in scope.fields.into_iter().filter(is_open) {
+                let list =
+                    path.get(&configuration.accepted.values).filter(|value| value.is_array());
+                let list = list.cloned().unwrap_or_default();
+                configuration.touched.content.entry(path).or_insert(list);
             }
-            lane.unset_secrets.content.extend(scope.secrets);
+            configuration.unset_secrets.content.extend(scope.secrets.into_iter().filter(is_open));
         }
-        self.accept(lane, converge);
+        self.accept(lane, goal);
     }
+}
+
+/// A stack must not be stuck for the sake of an undoing that goes on without it.
+fn may_answer_early(lane: &Lane, operation: &Operation) -> bool {
+    let properties = match &operation.goal {
+        Goal::Converge(goal) if goal.mode.undoes() => return true,
+        Goal::Remove(Removal::Undo) => return true,
+        Goal::Converge(goal) => &goal.wanted,
+        _ => &lane.configuration.accepted,
+    };
+    let is_progressing = operation.retries.is_empty()
+        && (operation.changes > 0 || lane.call.as_ref().is_some_and(CallInFlight::was_accepted));
+    let is_refused =
+        matches!(operation.goal, Goal::Remove(removal) if lane.is_protected_from(removal));
+    properties.policy().on_deadline == OnDeadline::Continue && is_progressing && !is_refused
 }

@@ -21,7 +21,7 @@ impl Engine {
         let settle = async |stored: &Stored| {
             let mut turn = self.turn(stored);
             deliveries.iter().for_each(|delivery| turn.settle_delivery(delivery));
-            self.commit(stored, turn, Vec::new()).await
+            self.commit((stored, None), turn, Vec::new()).await
         };
         self.despite_conflicts(stored.clone(), settle).await.map_or(stored, |(settled, _)| settled)
     }

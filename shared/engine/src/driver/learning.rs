@@ -44,7 +44,7 @@ impl Engine {
     }
 
     /// One throttled call slows the looks at every resource of its type.
-    pub(super) fn heed<T>(&self, resource_type: &str, reply: &Result<T, CloudError>) {
+    pub(super) fn brake_if_throttled<T>(&self, resource_type: &str, reply: &Result<T, CloudError>) {
         if reply.as_ref().is_err_and(|error| error.failure == Failure::Throttled) {
             let brakes = &mut self.schedules.memory().brakes;
             brakes.entry(resource_type.to_owned()).or_default().press(self.now());

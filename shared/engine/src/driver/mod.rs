@@ -1,9 +1,11 @@
 //! The I/O around the core: read the record, take a turn, write it, and only then act on it.
 
 mod delivery;
+mod event_intake;
 mod intake;
 mod learning;
 mod secrets;
+mod stack_intake;
 mod step;
 mod sweep;
 
@@ -17,8 +19,9 @@ use crate::core::{Effects, Turn};
 use crate::journal::{Entry, Happening, Subject};
 use crate::message::Message;
 use crate::ports::{PortError, Ports, Write};
+use crate::record::{Record, SealedRequest};
 use crate::store::{Store, StoreError, Stored, format};
-use crate::{Kinds, Mark};
+use crate::{Kinds, Mark, Owner};
 
 /// Each conflict means that another writer made progress, so few are needed.
 const WRITE_ATTEMPTS: usize = 8;
@@ -68,8 +71,9 @@ impl Engine {
     }
 
     async fn transact(&self, stored: Stored, take: impl Fn(&mut Turn<'_>)) -> Result<(), Error> {
-        let attempt =
-            async |stored: &Stored| self.attempt(stored, |turn| (take(turn), Vec::new())).await;
+        let attempt = async |stored: &Stored| {
+            self.attempt(stored, None, |turn| (take(turn), Vec::new())).await
+        };
         self.despite_conflicts(stored, attempt).await.map(drop)
     }
 
@@ -92,13 +96,19 @@ impl Engine {
     async fn attempt<T>(
         &self,
         before: &Stored,
+        request: Option<&SealedRequest>,
         take: impl FnOnce(&mut Turn<'_>) -> (T, Vec<Write>),
     ) -> Result<(Stored, T), Error> {
+        let partner = match before.record.partner(request) {
+            Some(owner) => Some(self.load_or_blank(&owner).await?),
+            None => None,
+        };
         let mut turn = self.turn(before);
+        turn.partner = partner.as_ref().map(|partner| Box::new(self.turn(partner)));
         turn.enforce_deadlines();
         let (result, writes) = take(&mut turn);
         let notices = turn.lease_notices();
-        let (stored, effects) = self.commit(before, turn, writes).await?;
+        let (stored, effects) = self.commit((before, partner.as_ref()), turn, writes).await?;
         let stored = self.deliver(stored, notices).await;
         self.tidy_up(&stored.record.mark, &effects).await;
         Ok((stored, result))
@@ -108,50 +118,63 @@ impl Engine {
         Turn::new(stored.record.clone(), self.now(), &self.kinds, self.settings.drift_interval)
     }
 
+    /// Stores a turn, with its partner's if that has changed, and only then logs and sends.
     async fn commit(
         &self,
-        before: &Stored,
-        turn: Turn<'_>,
+        (before, partner_before): (&Stored, Option<&Stored>),
+        mut turn: Turn<'_>,
         mut writes: Vec<Write>,
     ) -> Result<(Stored, Effects), Error> {
-        let Turn { record, mut effects, .. } = turn;
-        writes.extend(
-            effects.receipts.iter().map(|receipt| Store::receipt_write(&record.mark, receipt)),
-        );
-        let stored = if writes.is_empty() && record == before.record {
-            before.clone()
-        } else {
-            self.store.save(before, record, writes, self.now()).await?
-        };
-        for entry in effects.entries.drain(..) {
+        let mut entries = Vec::new();
+        if let Some((partner, before)) = turn.partner.take().zip(partner_before) {
+            // Sweep delivers what the partner has to say.
+            let (_, effects) = self.prepare(before, *partner, &mut writes).await?;
+            entries = effects.entries;
+        }
+        let (stored, mut effects) = self.prepare(before, turn, &mut writes).await?;
+        self.store.commit(writes).await?;
+        for entry in entries.into_iter().chain(effects.entries.drain(..)) {
             self.ports.journal.note(entry);
         }
-        let record = &stored.record;
-        let current = effects
-            .wakeups
-            .iter()
+        self.send_wakeups(&stored.record, &effects).await;
+        Ok((stored, effects))
+    }
+
+    /// Adds a turn's writes, if it has any.
+    async fn prepare(
+        &self,
+        before: &Stored,
+        Turn { record, effects, .. }: Turn<'_>,
+        writes: &mut Vec<Write>,
+    ) -> Result<(Stored, Effects), Error> {
+        let mark = &record.mark;
+        writes.extend(effects.receipts.iter().map(|receipt| Store::receipt_write(mark, receipt)));
+        for id in &effects.claimed {
+            writes.push(Store::claim_write(id, &self.store.claim(id).await?, mark));
+        }
+        let is_unchanged = effects.receipts.is_empty() && record == before.record;
+        let stored = if is_unchanged {
+            before.clone()
+        } else {
+            self.store.next(before, record, writes, self.now())
+        };
+        Ok((stored, effects))
+    }
+
+    async fn send_wakeups(&self, record: &Record, effects: &Effects) {
+        let current = (effects.wakeups.iter())
             .filter(|wakeup| wakeup.step.is_none_or(|step| record.lane_at_step(step).is_some()));
         join_all(current.map(|wakeup| async {
-            let message = Message {
-                owner: record.mark.clone(),
-                operation: wakeup.operation.clone(),
-                step: wakeup.step,
-            };
+            let (owner, operation) = (record.mark.clone(), wakeup.operation.clone());
+            let message = Message { owner, operation, step: wakeup.step, hop: wakeup.hop };
+            let body = format::stamp(&message).to_string();
             // The record is stored, so sweep makes up for a message that is not sent.
-            if let Err(error) = self
-                .ports
-                .queues
-                .send(wakeup.worker, format::stamp(&message).to_string(), wakeup.delay)
-                .await
-            {
-                self.trouble(
-                    record.about(&wakeup.operation),
-                    format!("sending to the queue failed: {error}"),
-                );
+            if let Err(error) = self.ports.queues.send(wakeup.worker, body, wakeup.delay).await {
+                let error = format!("sending to the queue failed: {error}");
+                self.trouble(record.about(&wakeup.operation), error);
             }
         }))
         .await;
-        Ok((stored, effects))
     }
 
     /// Chores that nothing depends on, done after the verdict is out.
@@ -166,12 +189,12 @@ impl Engine {
     }
 
     async fn reload(&self, stale: Stored) -> Result<Stored, Error> {
-        let record = stale.record;
-        Ok(self
-            .store
-            .load(&record.mark)
-            .await?
-            .unwrap_or_else(|| Stored::blank(record.owner, record.mark)))
+        let Record { owner, mark, .. } = stale.record;
+        Ok(self.store.load(&mark).await?.unwrap_or_else(|| Stored::blank(owner, mark)))
+    }
+
+    async fn load_or_blank(&self, owner: &Owner) -> Result<Stored, Error> {
+        self.reload(Stored::blank(owner.clone(), owner.mark(&self.settings.deployment))).await
     }
 
     fn now(&self) -> Timestamp {

@@ -3,11 +3,18 @@ use std::time::Duration;
 use super::{Engine, Error};
 use crate::core::{Intent, Look, Rival};
 use crate::journal::{Happening, Subject};
-use crate::message::Message;
+use crate::message::{Hop, Message};
 use crate::record::{Lane, Record};
 use crate::store::{Claim, Store, Stored, Versioned, format};
 use crate::timing::CALL_WITHIN;
-use crate::{Applied, CloudError, Kind, Mark, Observation, Worker};
+use crate::{Applied, CloudError, Failure, Kind, Live, Mark, Observation, Seen, State, Worker};
+
+/// What asks for a look.
+#[derive(Clone, Copy)]
+enum Trigger {
+    Message(Worker, Option<Hop>),
+    Hint,
+}
 
 impl Engine {
     /// Handles one queue message, as the function `worker`. An error asks for its redelivery.
@@ -15,9 +22,9 @@ impl Engine {
         let message: Message = format::parse("message", body)?;
         let stored = self.store.load(&message.owner).await?;
         match (stored, message.step) {
-            (Some(stored), None) => self.transact(stored, |_| ()).await,
+            (Some(stored), None) => self.ask_again(stored, &message.operation).await,
             (Some(stored), Some(step)) if is_awaited(&stored.record, &message, step) => {
-                self.advance(stored, step, worker).await
+                self.advance(stored, step, Trigger::Message(worker, message.hop)).await
             }
             _ => {
                 let subject = Subject { operation: message.operation, ..Subject::default() };
@@ -30,12 +37,9 @@ impl Engine {
     /// Looks at once at a resource that its cloud says has changed, if an operation is waiting on it.
     pub async fn wake(&self, physical_id: &str) -> Result<(), Error> {
         let Some(stored) = self.holder(physical_id).await? else { return Ok(()) };
-        let waiting = stored
-            .record
-            .lane(physical_id)
-            .filter(|lane| lane.running.is_some() && lane.worker == Worker::Poll);
-        match waiting.map(|lane| lane.step) {
-            Some(step) => self.advance(stored, step, Worker::Poll).await,
+        let step = stored.record.lane(physical_id).and_then(|lane| lane.work.step());
+        match step.filter(|step| step.worker == Worker::Poll).map(|step| step.number) {
+            Some(step) => self.advance(stored, step, Trigger::Hint).await,
             None => Ok(()),
         }
     }
@@ -50,16 +54,17 @@ impl Engine {
             .filter(|stored| stored.record.lane(physical_id).is_some()))
     }
 
-    async fn advance(&self, stored: Stored, step: u64, worker: Worker) -> Result<(), Error> {
+    async fn advance(&self, stored: Stored, step: u64, trigger: Trigger) -> Result<(), Error> {
         let Some(lane) = stored.record.lane_at_step(step) else { return Ok(()) };
+        let worker = if let Trigger::Message(worker, _) = trigger { worker } else { Worker::Poll };
         let mark = &stored.record.mark;
         // Read before the look, so that a rival who acts after the look fails this claim's write.
         let may_claim = worker != Worker::Poll
-            && lane.running.as_ref().is_some_and(|running| lane.needs_claim(running));
+            && lane.work.running().is_some_and(|running| lane.needs_claim(running));
         let claim = if may_claim { self.store.claim(&lane.id).await? } else { Versioned::ABSENT };
         let rival = self.rival(claim.value.as_ref(), mark, &lane.id).await?;
-        let look = self.look(lane, mark, rival).await?;
-        let stepped = self.attempt(&stored, |turn| {
+        let look = self.look(lane, mark, rival, trigger).await;
+        let stepped = self.attempt(&stored, None, |turn| {
             let intent = turn.advance(step, worker, &look);
             let claiming = intent.as_ref().filter(|intent| intent.needs_claim);
             let writes =
@@ -72,22 +77,34 @@ impl Engine {
             // Another writer changed the record or the claim. If the step is still open, it looks anew.
             Err(error) if error.is_conflict() => {
                 let stored = self.reload(stored).await?;
-                self.transact(stored, |turn| turn.retake(step, worker)).await
+                self.transact(stored, |turn| turn.repeat_step(step, worker)).await
             }
             Err(error) => Err(error),
         }
     }
 
-    async fn look(&self, lane: &Lane, mark: &Mark, rival: Option<Rival>) -> Result<Look, Error> {
+    async fn look(&self, lane: &Lane, mark: &Mark, rival: Option<Rival>, trigger: Trigger) -> Look {
         let at = self.now();
-        let observe = async {
-            let handle = lane.change.as_ref().and_then(|change| change.handle.as_ref());
-            self.kind(&lane.resource_type)?.cloud.observe(&lane.id, handle).await
-        };
-        let verb = lane.change.as_ref().map(|change| &change.verb);
+        let verb = lane.call.as_ref().map(|call| &call.verb);
         let schedule = self.schedule(&lane.resource_type, &lane.id, verb);
-        let (observation, schedule) = futures::join!(observe, schedule);
-        self.heed(&lane.resource_type, &observation);
+        let (observed, schedule) = futures::join!(self.observe(lane), schedule);
+        let (mut observation, alias) = match observed {
+            Ok((observation, alias)) => (Ok(observation), alias),
+            Err(error) => (Err(error), None),
+        };
+        self.brake_if_throttled(&lane.resource_type, &observation);
+        if let Err(CloudError { message, .. })
+        | Ok(
+            Observation::OperationFailed(CloudError { message, .. })
+            | Observation::Present(Seen { state: State::Broken(message), .. }),
+        ) = &mut observation
+            && let Some(kind) = self.kinds.get(&lane.resource_type)
+        {
+            let wanted = lane.work.running().and_then(|running| Some(&running.converge()?.wanted));
+            for properties in wanted.into_iter().chain([&lane.configuration.accepted]) {
+                kind.hide_confidential(message, &properties.values);
+            }
+        }
         let other_mark = match &observation {
             Ok(Observation::Present(seen)) => {
                 seen.mark.clone().map(Mark).filter(|other| other != mark)
@@ -101,7 +118,38 @@ impl Engine {
             }
             None => None,
         };
-        Ok(Look { at, observation, marked_by, rival, schedule })
+        let hop = if let Trigger::Message(_, hop) = trigger { hop } else { None };
+        let is_hinted = matches!(trigger, Trigger::Hint);
+        Look { at, observation, alias, marked_by, rival, schedule, hop, is_hinted }
+    }
+
+    /// Reads the resource. If the wanted properties spell its id otherwise, it reads that id too,
+    /// and returns it if the cloud shows the same resource there.
+    async fn observe(
+        &self,
+        lane: &Lane,
+    ) -> Result<(Observation<Live>, Option<String>), CloudError> {
+        let kind = self.kind(&lane.resource_type)?;
+        let handle = lane.call.as_ref().and_then(|call| call.handle());
+        let observation = kind.cloud.observe(&lane.id, handle).await?;
+        // Once an operation has made a call, it has settled the question.
+        let undecided = (lane.work.running())
+            .filter(|running| lane.call.as_ref().is_none_or(|call| call.operation != running.id));
+        let (Observation::Present(seen), Some(goal)) =
+            (&observation, undecided.and_then(|one| one.converge()))
+        else {
+            return Ok((observation, None));
+        };
+        let id = kind.id_in_place(&goal.wanted.values, &seen.live.actual());
+        let Some(id) = id.filter(|id| !lane.is(id) && seen.identity.is_some()) else {
+            return Ok((observation, None));
+        };
+        let is_same = match kind.cloud.observe(&id, None).await {
+            Ok(Observation::Present(other)) => other.identity == seen.identity,
+            Err(error) if error.failure != Failure::Rejected => return Err(error),
+            Ok(_) | Err(_) => false,
+        };
+        Ok((observation, is_same.then_some(id)))
     }
 
     async fn rival(
@@ -129,7 +177,7 @@ impl Engine {
             self.call(intent),
             self.schedule(&intent.subject.resource_type, &order.id, Some(&order.verb))
         );
-        self.heed(&intent.subject.resource_type, &applied);
+        self.brake_if_throttled(&intent.subject.resource_type, &applied);
         let fields =
             order.differences.iter().map(|difference| difference.path.to_string()).collect();
         let error = applied.as_ref().err().map(ToString::to_string);
@@ -157,7 +205,11 @@ impl Engine {
         if self.now() > intent.recorded_at + CALL_WITHIN {
             return Err(CloudError::not_now("the worker stalled before making the call"));
         }
-        kind.cloud.apply(&order).await.map_err(|error| revealed.scrub(error))
+        kind.cloud.apply(&order).await.map_err(|error| {
+            let mut error = revealed.scrub(error);
+            kind.hide_confidential(&mut error.message, &intent.order.spec);
+            error
+        })
     }
 
     fn kind(&self, resource_type: &str) -> Result<&Kind, CloudError> {
@@ -168,6 +220,6 @@ impl Engine {
 fn is_awaited(record: &Record, message: &Message, step: u64) -> bool {
     record
         .lane_at_step(step)
-        .and_then(|lane| lane.running.as_ref())
+        .and_then(|lane| lane.work.running())
         .is_some_and(|running| running.id == message.operation)
 }

@@ -14,7 +14,7 @@ impl Engine {
         let marks = self.store.due(self.now(), RECORDS_PER_SWEEP).await?;
         let due = marks.len();
         let tended = futures::stream::iter(marks)
-            .map(|mark| self.tend(mark))
+            .map(|mark| self.sweep_record(mark))
             .buffer_unordered(RECORDS_AT_ONCE);
         let errors: Vec<_> =
             tended.collect::<Vec<_>>().await.into_iter().filter_map(Result::err).collect();
@@ -25,8 +25,8 @@ impl Engine {
             .map_or(Ok(due), |first| Err(Error::Sweep { failed, due, first: Box::new(first) }))
     }
 
-    async fn tend(&self, mark: Mark) -> Result<(), Error> {
+    async fn sweep_record(&self, mark: Mark) -> Result<(), Error> {
         let Some(stored) = self.store.load(&mark).await? else { return Ok(()) };
-        self.transact(stored, |turn| turn.tend()).await
+        self.transact(stored, |turn| turn.run_timers()).await
     }
 }

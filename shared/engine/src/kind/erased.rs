@@ -50,6 +50,8 @@ pub enum Verb {
     /// By the call's name.
     Modify(String),
     Mark,
+    /// Stamps the mark over that of the logical id which had the resource before.
+    Remark,
     Unmark,
     Act(Action),
     Delete,
@@ -110,7 +112,10 @@ impl Verb {
         match self {
             Self::Modify(call) => call.clone(),
             Self::Act(action) => format!("{action:?}"),
-            Self::Create | Self::Mark | Self::Unmark | Self::Delete => format!("{self:?}"),
+            Self::Create => "Create".to_owned(),
+            Self::Mark | Self::Remark => "Mark".to_owned(),
+            Self::Unmark => "Unmark".to_owned(),
+            Self::Delete => "Delete".to_owned(),
         }
     }
 
@@ -119,7 +124,9 @@ impl Verb {
         match self {
             Self::Create => Worker::Create,
             Self::Delete => Worker::Delete,
-            Self::Modify(_) | Self::Mark | Self::Unmark | Self::Act(_) => Worker::Update,
+            Self::Modify(_) | Self::Mark | Self::Remark | Self::Unmark | Self::Act(_) => {
+                Worker::Update
+            }
         }
     }
 }
@@ -342,6 +349,7 @@ impl<R: Resource> Cloud for Erased<R> {
         match &order.verb {
             Verb::Create => Err(CloudError::not_now("the resource exists")),
             Verb::Mark => self.resource.adopt(target, spec, live).await,
+            Verb::Remark => self.resource.set_mark(target, live, true).await,
             Verb::Unmark => self.resource.set_mark(target, live, false).await,
             Verb::Act(action) => self.resource.act(target, spec, live, *action).await,
             Verb::Delete => self.resource.delete(target, spec, live, order.ever_ready).await,

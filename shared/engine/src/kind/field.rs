@@ -42,8 +42,6 @@ pub struct Call<C> {
 pub struct Field {
     pub path: Path,
     pub unset: Unset,
-    /// Its earlier value may delete or expose something, so only a rollback puts that back.
-    pub hazardous: bool,
     pub(super) readable: bool,
     pub whole: bool,
     /// The resource's data is lost or stuck without the thing that this names.
@@ -60,9 +58,7 @@ pub struct Field {
     alias: fn(&str, &str) -> bool,
 }
 
-/// What becomes of a field that is removed from the properties. Whichever it is, a value that the
-/// resource had before Longhaul first set the field is put back instead, if it still fits; for a
-/// `hazardous` field, only when an update is undone.
+/// What becomes of a field that is removed from the properties. `Keep` is for one with no fixed default.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Unset {
     Keep,
@@ -100,7 +96,6 @@ impl From<&str> for Field {
         Self {
             path: dotted.into(),
             unset: Unset::Keep,
-            hazardous: false,
             readable: true,
             whole: false,
             holds_up_data: false,
@@ -125,11 +120,6 @@ impl Field {
     /// Removing it from the properties sets this value.
     pub fn defaults_to(self, value: impl Into<Value>) -> Self {
         Self { unset: Unset::Default(value.into()), ..self }
-    }
-
-    /// Whoever removes it on purpose gets what `unset` says, never the resource's earlier value.
-    pub fn hazardous(self) -> Self {
-        Self { hazardous: true, ..self }
     }
 
     /// Some changes to it cannot be undone, such as those that delete backups or grow a disk.
@@ -196,6 +186,14 @@ impl Field {
     /// Compares its whole value, as `(wanted, actual)`, with null for unset.
     pub fn compared_by(self, same: fn(&Value, &Value) -> bool) -> Self {
         Self { same: Some(same), whole: true, ..self }
+    }
+
+    pub fn default(&self) -> Option<&Value> {
+        if let Unset::Default(value) = &self.unset { Some(value) } else { None }
+    }
+
+    pub(super) fn is_keyed(&self) -> bool {
+        self.key.is_some()
     }
 
     pub(super) fn is_satisfied(&self, wanted: Option<&Value>, actual: Option<&Value>) -> bool {

@@ -58,7 +58,7 @@ pub struct CloudError {
 pub enum Failure {
     /// Nothing happened, and the same call would fail again.
     Rejected,
-    /// Nothing happened; look again and retry, for as long as `patience` if there is one. This is
+    /// Nothing happened; look again and retry, for `patience` or else ten minutes. This is
     /// also the answer to "already exists" and "not found", which the next look settles.
     NotNow { patience: Option<Duration> },
     /// Nothing happened, because the caller is over a rate limit.

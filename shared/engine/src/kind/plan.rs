@@ -1,10 +1,10 @@
 use std::collections::BTreeMap;
 
-use longhaul_protocol::properties::Problem;
+use longhaul_protocol::properties::{Path, Problem};
 use serde_json::Value;
 
 use super::field::Unset;
-use super::{Call, Comparison, Difference, Effect, Given, Kind, Live, Past, Policy};
+use super::{Call, Comparison, Difference, Effect, Given, Kind, Live, Past, Policy, Scope};
 
 /// What an update does. With a refusal it does nothing; with a replacement it makes no calls.
 #[derive(Clone, Debug, Default)]
@@ -14,42 +14,70 @@ pub struct Plan {
     pub calls: Vec<PlannedCall>,
     pub replacing: Vec<Difference>,
     pub refusals: Vec<Problem>,
+    /// Removed properties whose value stays, because they have no fixed default.
+    pub kept: Vec<Path>,
+    /// Changed properties whose effect depends on the live resource, which may have the value already.
+    pub unknowable: Vec<Path>,
 }
 
 #[derive(Clone, Debug)]
 pub struct PlannedCall {
     pub call: Call<usize>,
     pub differences: Vec<Difference>,
+    /// No rollback can undo it, so it follows every call that one can.
+    pub irreversible: bool,
 }
 
 impl Kind {
     /// The update from `old` to `new`, supposing that the resource is as `old` says.
     pub fn plan(&self, old: &Given, new: &Given) -> Plan {
-        let scope = self.changes(&old.properties, &new.properties, &new.changed_literals(old));
-        let mut current = old.properties.values.clone();
+        let (before, after) = (&old.properties, &new.properties);
+        let scope = self.changes(before, after, &new.changed_literals(old));
+        let mut current = before.values.clone();
         for path in &scope.fields {
-            if let (None, Some((field, _))) = (path.get(&current), self.field(path))
-                && let Unset::Default(value) = &field.unset
-            {
+            let default = self.field(path).and_then(|(field, _)| field.default());
+            if let (None, Some(value)) = (path.get(&current), default) {
                 path.set(&mut current, value.clone());
             }
         }
-        let comparison =
-            self.compare(&new.properties, &scope, Past::only(&old.properties.values), &current);
+        let comparison = self.compare(after, &scope, Past::only(&before.values), &current);
         let mut plan = self.assess(&comparison, &current, None);
         if !plan.replacing.is_empty() {
             let id =
                 |given: &Given, name| self.rules.physical_id(&given.properties.values, name).ok();
             let same_id = matches!((id(old, "old"), id(new, "new")), (Some(old), Some(new)) if old.eq_ignore_ascii_case(&new));
-            plan.refusals = self.replacement_refusals(
-                &plan,
-                old.properties.policy(),
-                new.properties.policy(),
-                same_id,
-            );
+            let is_protected = before.policy().deletion_protection;
+            plan.refusals =
+                self.replacement_refusals(&plan, is_protected, &after.policy(), same_id);
             plan.refusals.extend(self.create_problems(new));
         }
+        plan.refusals.extend(after.policy().late_move(&before.policy()));
+        plan.kept = self.kept(&scope, &after.values, &current);
+        let unknowable = comparison.differences.iter().filter(|one| self.is_unknowable(one, after));
+        plan.unknowable = unknowable.map(|difference| difference.path.clone()).collect();
         plan
+    }
+
+    fn kept(&self, scope: &Scope, wanted: &Value, current: &Value) -> Vec<Path> {
+        let floats = self.floating_in(current);
+        let stays = |path: &Path| {
+            floats(path) || self.field(path).is_some_and(|(field, _)| field.unset == Unset::Keep)
+        };
+        let removed = scope.fields.iter().filter(|path| path.get(wanted).is_none());
+        removed.filter(|path| !self.is_local(path) && stays(path)).cloned().collect()
+    }
+
+    fn is_unknowable(&self, difference: &Difference, wanted: &super::Properties) -> bool {
+        let is_number = |value: &Option<Value>| {
+            value.as_ref().and_then(Value::as_str).is_some_and(|text| text.parse::<u64>().is_ok())
+        };
+        let was_chosen_by_cloud = difference.actual.is_none()
+            && !difference.unreadable
+            && !self.is_local(&difference.path)
+            && self.field(&difference.path).is_some_and(|(field, _)| field.unset == Unset::Keep);
+        let may_be_respelt = is_number(&difference.wanted) != is_number(&difference.actual)
+            && self.moves_id(difference, &wanted.values);
+        was_chosen_by_cloud || may_be_respelt
     }
 
     /// Sorts differences by their effect, and asks the kind for objections to the calls.
@@ -62,14 +90,19 @@ impl Kind {
         let mut plan = Plan::default();
         let mut calls = BTreeMap::new();
         for difference in comparison.differences.iter().cloned() {
-            match self.field(&difference.path).map(|(_, effect)| effect) {
-                None | Some(Effect::Local) => plan.local.push(difference),
-                Some(Effect::Replace) => plan.replacing.push(difference),
-                Some(Effect::Refuse(why)) => plan.refusals.push(Problem::new(difference.path, why)),
-                Some(Effect::Modify(call)) => {
-                    let planned = calls
-                        .entry(call.id)
-                        .or_insert_with(|| PlannedCall { call, differences: Vec::new() });
+            match self.field(&difference.path) {
+                None | Some((_, Effect::Local)) => plan.local.push(difference),
+                Some((_, Effect::Replace)) => plan.replacing.push(difference),
+                Some((_, Effect::Refuse(why))) => {
+                    plan.refusals.push(Problem::new(difference.path, why));
+                }
+                Some((field, Effect::Modify(call))) => {
+                    let [wanted, actual] = [&difference.wanted, &difference.actual]
+                        .map(|value| value.as_ref().unwrap_or(&Value::Null));
+                    let irreversible = (field.irreversible)(wanted, actual);
+                    let planned = calls.entry((irreversible, call.id)).or_insert_with(|| {
+                        PlannedCall { call, differences: Vec::new(), irreversible }
+                    });
                     planned.differences.push(difference);
                 }
             }
@@ -89,13 +122,13 @@ impl Kind {
     pub(crate) fn replacement_refusals(
         &self,
         plan: &Plan,
-        old: Policy,
-        new: Policy,
+        is_protected: bool,
+        new: &Policy,
         same_id: bool,
     ) -> Vec<Problem> {
         let name = self.profile().name_property;
         let obstacles = [
-            old.deletion_protection.then(|| "DeletionProtection is on (turn it off in an update of its own)".to_owned()),
+            is_protected.then(|| "DeletionProtection is on (turn it off in an update of its own)".to_owned()),
             (self.profile().holds_data && !new.allow_replacement)
                 .then(|| "it holds data (set AllowReplacement to consent)".to_owned()),
             same_id.then(|| format!("the new one is made first and would have the same name (change or remove {name})")),

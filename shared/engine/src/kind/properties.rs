@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Policy;
-use crate::identity::digest;
 
 /// Properties that are safe to store and show: each secret is a reference or a placeholder.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -16,21 +15,23 @@ pub struct Properties {
 }
 
 /// Properties as a request gave them.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Given {
     pub properties: Properties,
     pub literals: BTreeMap<Path, SecretString>,
 }
 
 impl Properties {
-    pub fn policy(&self) -> Policy {
-        Policy::deserialize(&self.values).unwrap_or_default()
+    /// The secrets that were given as themselves, and not as references.
+    pub(crate) fn literals(&self) -> BTreeSet<Path> {
+        let is_literal = |path: &&Path| path.get(&self.values).is_some_and(|value| value == SEALED);
+        self.secrets.iter().filter(is_literal).cloned().collect()
     }
 
-    pub(crate) fn fingerprint(&self) -> String {
-        let mut values = self.values.clone();
-        values.sort_all_objects();
-        hex::encode(digest(&[&values.to_string()]))
+    /// A policy that cannot be read protects.
+    pub fn policy(&self) -> Policy {
+        Policy::deserialize(&self.values)
+            .unwrap_or_else(|_| Policy { deletion_protection: true, ..Policy::default() })
     }
 }
 
@@ -38,7 +39,8 @@ impl Given {
     /// An event is stored and forwarded in the clear, so a literal in one is already spilt.
     pub fn problems_as_event(&self) -> Vec<Problem> {
         let why = "must be a {{resolve:secretsmanager:...}} reference in an event, never the secret itself";
-        self.literals.keys().map(|path| Problem::new(path.clone(), why)).collect()
+        let literals = self.literals.keys().map(|path| Problem::new(path.clone(), why));
+        literals.chain(self.properties.policy().move_by_event()).collect()
     }
 
     /// The secrets that both have, with different literals.

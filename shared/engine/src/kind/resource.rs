@@ -93,7 +93,8 @@ pub trait Resource: Send + Sync + 'static {
         false
     }
 
-    /// Unreadable fields that the create call for this spec cannot set, so that a modify must.
+    /// Fields that the create call for this spec cannot set, so that a modify must. Any other text
+    /// that the cloud then shows differently is taken to be respelt.
     fn unset_by_create(_spec: &Self::Spec) -> &'static [&'static str] {
         &[]
     }
@@ -221,8 +222,8 @@ pub struct Target<'a> {
 
 /// What a modify call is to achieve.
 pub struct Delta<'a, R: Resource + ?Sized> {
-    /// The wanted properties, with unset ones filled in where they return to an earlier value or
-    /// a default. Secrets among the call's fields are revealed.
+    /// The wanted properties, with the defaults of removed ones and the values that a rollback
+    /// puts back. Secrets among the call's fields are revealed.
     pub spec: &'a R::Spec,
     pub live: &'a R::Live,
     pub differences: &'a [Difference],

@@ -1,195 +1,288 @@
-use std::collections::{BTreeMap, BTreeSet};
+//! One cloud resource, and the work on it.
+//!
+//! A lane's state is four small parts that change independently:
+//!
+//! | Part | Says | Changed by |
+//! |---|---|---|
+//! | [`Standing`] | Whether its owner counts on the resource | [`Standing::after`] |
+//! | [`Presence`] | Whether anything of ours is in the cloud | [`Presence::after`] |
+//! | [`Work`] | Which operation runs, and which waits | [`Work`]'s methods |
+//! | [`CallInFlight`] | How far the one changing call has got | [`Phase::after`](super::Phase::after) |
 
 use jiff::Timestamp;
 use longhaul_protocol::Outputs;
-use longhaul_protocol::properties::Path;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::{Document, Operation};
-use crate::{Difference, Handle, OperationId, Past, Power, Properties, Verb, Worker};
+use super::{
+    CallInFlight, Configuration, Document, Goal, Operation, Removal, RequestedProperties, Work,
+};
+use crate::{Difference, Mark, ON_DELETE, OperationId, Owner, Power, Properties};
 
-/// One cloud resource, and the work on it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Lane {
     pub resource_type: String,
     pub id: String,
-    pub opened_by: OperationId,
-    pub existence: Existence,
-    pub identity: Option<String>,
-    pub adopted: bool,
-    pub ever_ready: bool,
-    /// When its create succeeded. Until then nobody knows of it, and a failure removes it.
-    pub established_at: Option<Timestamp>,
-    /// The resource that this one replaces, for as long as the replacement can be rolled back.
-    pub predecessor: Option<String>,
-    /// Its clean-up has failed and nobody will ask for another, so sweep tries again.
-    pub unwanted: bool,
-    /// Whether CloudFormation has named it in a request.
-    pub quoted: bool,
+    /// Other ids under which the cloud has shown this very resource.
+    pub aliases: Vec<String>,
+    pub origin: Origin,
     pub newest_request: Timestamp,
+    pub standing: Standing,
+    pub presence: Presence,
+    pub configuration: Configuration,
+    pub sighting: Sighting,
+    pub work: Work,
+    /// It outlives an operation that is superseded, and the next one waits for it.
+    pub call: Option<CallInFlight>,
+    /// The power state to put back, after a call needed the other one.
+    pub restore_power: Option<Power>,
+    /// When an idle lane gets its next drift check, or its clean-up is tried again.
+    pub revisit_at: Option<Timestamp>,
+}
 
-    /// The properties of the last operation that succeeded, or that created it.
-    pub accepted: Document<Properties>,
-    pub replaced: Option<Replaced>,
-    /// An update has failed since, so a return to the accepted properties is its rollback.
-    pub update_failed: bool,
-    /// Fields that a call may have changed since, and to what.
-    pub touched: Document<BTreeMap<Path, Value>>,
-    /// Secrets whose new value was asked for, but perhaps never set.
-    pub unset_secrets: Document<BTreeSet<Path>>,
-    /// The values that fields had before Longhaul first set them.
-    pub baselines: Document<BTreeMap<Path, Value>>,
-    pub outputs: Document<Outputs>,
-    pub drift: Document<Vec<Difference>>,
-    pub inspect_at: Option<Timestamp>,
+/// How the resource came to this owner.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Origin {
+    pub operation: OperationId,
+    /// When that was asked for, to tell which of a stack's operations it belongs to.
+    pub at: Timestamp,
+    pub source: Source,
+    /// The resource that this one replaces, until its owner has taken this one up.
+    pub predecessor: Option<String>,
+    pub handover: Option<Handover>,
+    /// The mark of the logical id that last had it, which the cloud may still show.
+    pub former_mark: Option<Mark>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Source {
+    Created,
+    Adopted,
+    /// It bore this owner's mark, and the table knew nothing of it.
+    Recovered {
+        adopted: bool,
+    },
+}
+
+/// What it takes to hand a moved resource back.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Handover {
+    pub from: Owner,
+    pub operation: OperationId,
+    pub at: Timestamp,
+    pub properties: Document<Properties>,
+    /// The move was answered SUCCESS, and is not being undone.
+    pub complete: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Standing {
+    /// Its create has not succeeded, so nobody knows of it, and a failure removes it.
+    Tentative,
+    Established,
+    /// Its clean-up has failed and nobody will ask for another, so sweep tries again.
+    Unwanted(Removal),
+    /// Deleted, released or moved. The lane leaves the record at the end of the turn.
+    Gone,
+}
+
+/// What can happen to a lane's [`Standing`].
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Outcome {
+    Accepted,
+    CleanUpFailed(Removal),
+    Removed,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Presence {
+    /// No call that could have made or marked it has taken effect.
+    Untouched,
+    Possible,
+    /// With the cloud's immutable id, once a read has shown it.
+    Certain {
+        identity: Option<String>,
+    },
+}
+
+/// What can be learnt of a lane's [`Presence`].
+#[derive(Clone, Debug)]
+pub(crate) enum Evidence {
+    /// A call to create or mark it ended with no clear result.
+    Attempted,
+    /// The cloud took such a call.
+    Accepted,
+    Seen {
+        identity: Option<String>,
+    },
+    /// A read during our own change showed it under a new immutable id.
+    Rebuilt {
+        identity: Option<String>,
+    },
+    /// What a failed create left has been deleted, so that it can be tried again.
+    Cleared,
+}
+
+/// What the reads have shown, and how far to trust the next.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Sighting {
     pub status: String,
-
-    /// The call in flight. It outlives an operation that is superseded, and the next waits for it.
-    pub change: Option<Change>,
+    /// It has been settled, so it may hold data.
+    pub ever_ready: bool,
+    pub outputs: Document<Outputs>,
+    /// As last reported.
+    pub drift: Document<Vec<Difference>>,
     /// Until then a read may still show the resource as it was before the last change.
     pub quiet_at: Timestamp,
     /// Until then "not found" proves nothing.
     pub doubt_until: Timestamp,
-    /// The power state to put back, after a call needed the other one.
-    pub restore_power: Option<Power>,
-
-    pub running: Option<Operation>,
-    pub pending: Option<Operation>,
-    pub step: u64,
-    pub worker: Worker,
-    pub wake_at: Timestamp,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Existence {
-    /// No call that could have made or marked it has been sent.
-    Never,
-    Possible,
-    Certain,
+impl Standing {
+    pub fn after(self, outcome: Outcome) -> Self {
+        match (self, outcome) {
+            (Self::Gone, _) | (_, Outcome::Removed) => Self::Gone,
+            (_, Outcome::Accepted) => Self::Established,
+            // It was never wanted, and an idle lane in this standing is cleaned up as it is.
+            (Self::Tentative, Outcome::CleanUpFailed(_)) => Self::Tentative,
+            (Self::Established, Outcome::CleanUpFailed(removal)) => Self::Unwanted(removal),
+            (Self::Unwanted(earlier), Outcome::CleanUpFailed(removal)) => {
+                Self::Unwanted(earlier.max(removal))
+            }
+        }
+    }
 }
 
-/// The properties that the accepted ones replaced, in case the stack rolls back to them.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Replaced {
-    pub fingerprint: String,
-    pub at: Timestamp,
-}
+impl Presence {
+    pub fn after(&self, evidence: Evidence) -> Self {
+        match (self, evidence) {
+            (_, Evidence::Cleared) => Self::Untouched,
+            (_, Evidence::Rebuilt { identity }) => Self::Certain { identity },
+            (Self::Certain { identity: known }, Evidence::Seen { identity }) => {
+                Self::Certain { identity: known.clone().or(identity) }
+            }
+            (Self::Certain { .. }, Evidence::Attempted | Evidence::Accepted) => self.clone(),
+            (Self::Untouched | Self::Possible, Evidence::Attempted) => Self::Possible,
+            (Self::Untouched | Self::Possible, Evidence::Accepted) => {
+                Self::Certain { identity: None }
+            }
+            (Self::Untouched | Self::Possible, Evidence::Seen { identity }) => {
+                Self::Certain { identity }
+            }
+        }
+    }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Change {
-    /// The step that recorded it.
-    pub number: u64,
-    pub operation: OperationId,
-    pub verb: Verb,
-    pub differences: Document<Vec<Difference>>,
-    pub phase: Phase,
-    pub handle: Option<Handle>,
-    pub sent_at: Timestamp,
-    /// When the cloud last showed that it was working on it.
-    pub busy_at: Option<Timestamp>,
-    /// The resource was already broken, so being broken now does not mean that the call failed.
-    pub corrective: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Phase {
-    /// A worker holds the lease and is making the call, unless it has died.
-    Sending,
-    Unsure,
-    Accepted,
-    /// The cloud's operation ended well.
-    Finished,
+    pub fn identity(&self) -> Option<&String> {
+        if let Self::Certain { identity } = self { identity.as_ref() } else { None }
+    }
 }
 
 impl Lane {
+    /// For a resource that `operation`, asked for at `at`, is to create with these properties.
     pub fn new(
-        resource_type: &str,
-        id: &str,
-        opened_by: &OperationId,
-        accepted: Properties,
+        (resource_type, id): (&str, &str),
+        operation: &OperationId,
         at: Timestamp,
+        properties: &Properties,
     ) -> Self {
         Self {
             resource_type: resource_type.to_owned(),
             id: id.to_owned(),
-            opened_by: opened_by.clone(),
-            existence: Existence::Never,
-            identity: None,
-            adopted: false,
-            ever_ready: false,
-            established_at: None,
-            predecessor: None,
-            unwanted: false,
-            quoted: false,
-            newest_request: at,
-            accepted: accepted.into(),
-            replaced: None,
-            update_failed: false,
-            touched: Document::default(),
-            unset_secrets: Document::default(),
-            baselines: Document::default(),
-            outputs: Document::default(),
-            drift: Document::default(),
-            inspect_at: None,
-            status: String::new(),
-            change: None,
-            quiet_at: Timestamp::UNIX_EPOCH,
-            doubt_until: Timestamp::UNIX_EPOCH,
+            aliases: Vec::new(),
+            origin: Origin {
+                operation: operation.clone(),
+                at,
+                source: Source::Created,
+                predecessor: None,
+                handover: None,
+                former_mark: None,
+            },
+            newest_request: Timestamp::UNIX_EPOCH,
+            standing: Standing::Tentative,
+            presence: Presence::Untouched,
+            configuration: Configuration::of(properties),
+            sighting: Sighting::default(),
+            work: Work::Idle,
+            call: None,
             restore_power: None,
-            running: None,
-            pending: None,
-            step: 0,
-            worker: Worker::Poll,
-            wake_at: at,
+            revisit_at: None,
         }
     }
 
     /// Azure's ids ignore case, and no cloud has two that differ only in it.
     pub fn is(&self, id: &str) -> bool {
-        self.id.eq_ignore_ascii_case(id)
+        std::iter::once(&self.id).chain(&self.aliases).any(|own| own.eq_ignore_ascii_case(id))
     }
 
-    pub fn is_established(&self) -> bool {
-        self.established_at.is_some()
+    pub fn undergo(&mut self, outcome: Outcome) {
+        self.standing = self.standing.after(outcome);
+    }
+
+    pub fn learn(&mut self, evidence: Evidence) {
+        self.presence = self.presence.after(evidence);
+    }
+
+    /// Whether its create succeeded, so that it may hold someone's data.
+    pub fn was_established(&self) -> bool {
+        self.standing != Standing::Tentative
+    }
+
+    pub fn is_adopted(&self) -> bool {
+        matches!(self.origin.source, Source::Adopted | Source::Recovered { adopted: true })
+    }
+
+    pub fn is_recovered(&self) -> bool {
+        matches!(self.origin.source, Source::Recovered { .. })
+    }
+
+    pub fn is_certain(&self) -> bool {
+        matches!(self.presence, Presence::Certain { .. })
     }
 
     /// Nothing that Longhaul did can have left anything in the cloud.
     pub fn is_untouched(&self) -> bool {
-        self.existence == Existence::Never && self.change.is_none()
+        self.presence == Presence::Untouched && self.call.is_none()
+    }
+
+    /// How it is being removed, unless another operation waits to have it.
+    pub fn removal(&self) -> Option<Removal> {
+        match (self.work.running().map(|running| &running.goal), self.work.pending()) {
+            (Some(Goal::Remove(removal)), None) => Some(*removal),
+            _ => None,
+        }
+    }
+
+    /// Whether its owner counts on it, and has not asked for it to go.
+    pub fn is_held(&self) -> bool {
+        self.standing == Standing::Established
+            && !matches!(self.work.running(), Some(Operation { goal: Goal::Remove(_), .. }))
     }
 
     /// Whether a delete only removes the mark. A create that never succeeded is always undone.
     pub fn retains(&self) -> bool {
-        if self.is_established() {
-            self.accepted.policy().retains(self.adopted)
+        if self.was_established() {
+            self.configuration.in_force().policy().retains(self.is_adopted())
         } else {
-            self.adopted
+            self.is_adopted()
         }
     }
 
-    pub fn is_protected(&self) -> bool {
-        self.is_established() && !self.retains() && self.accepted.policy().deletion_protection
+    /// The safer parts of a request's policy apply at once, whatever becomes of the request.
+    pub fn take_precautions(&mut self, properties: &RequestedProperties) {
+        let (policy, is_adopted) = (properties.readable.policy(), self.is_adopted());
+        let precautions = &mut self.configuration.precautions;
+        precautions.extend(properties.precautions.clone());
+        if is_adopted && policy.retains(true) {
+            precautions.insert(ON_DELETE.into(), "Retain".into());
+        }
     }
 
-    pub fn past(&self, rollback: bool) -> Past<'_> {
-        let Self { accepted, touched, baselines, .. } = self;
-        Past { accepted: &accepted.values, touched, baselines, rollback }
-    }
-
-    pub fn operations(&self) -> impl Iterator<Item = &Operation> {
-        self.running.iter().chain(&self.pending)
-    }
-
-    pub fn next_deadline(&self) -> Option<Timestamp> {
-        self.operations().map(Operation::next_deadline).min()
-    }
-}
-
-impl Change {
-    pub fn was_accepted(&self) -> bool {
-        matches!(self.phase, Phase::Accepted | Phase::Finished)
+    pub fn is_protected_from(&self, removal: Removal) -> bool {
+        removal != Removal::Undo
+            && self.was_established()
+            && !self.retains()
+            && self.configuration.in_force().policy().deletion_protection
     }
 }

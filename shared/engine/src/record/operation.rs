@@ -30,17 +30,15 @@ pub(crate) struct Operation {
     pub failures: u32,
     /// Accepted calls in a row after which nothing showed.
     pub fruitless: u32,
-    pub retrying: Option<Retrying>,
+    /// The errors that are being retried, the latest last.
+    pub retries: Vec<Retry>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Goal {
     Converge(Box<Converge>),
-    /// With `undoing`, it takes back a create or a replacement, so protection does not apply.
-    Remove {
-        undoing: bool,
-    },
+    Remove(Removal),
     Act {
         action: Action,
         done: bool,
@@ -50,22 +48,51 @@ pub(crate) enum Goal {
     Inspect,
 }
 
+/// Why a resource is removed. Each allows all that the one before it does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Removal {
+    /// Someone deletes its stack or its key, and will see a failure.
+    Requested,
+    /// It was replaced or dropped. Nobody will ask again, so a failure is retried.
+    CleanUp,
+    /// Its creation is taken back at once, so protection does not apply.
+    Undo,
+}
+
 /// Make the resource match these properties.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Converge {
+    pub mode: Mode,
     pub wanted: Document<Properties>,
     pub literals: Option<Document<Sealed>>,
     pub changed_literals: Document<BTreeSet<Path>>,
     /// The id that a new resource would get.
     pub fresh_id: String,
-    /// Create the resource if it is missing, and correct every field, not just the changed ones.
-    pub from_scratch: bool,
-    /// What cannot be undone is reported as drift, not as a failure.
-    pub rollback: bool,
-    /// Fields that this operation has set, or that a rollback has given up on.
+    /// The resource that the new one replaces.
+    pub replaces: Option<String>,
+    pub asked_at: Timestamp,
+    /// Fields that need no more work: they are set, given up on, or to be left alone.
     pub settled: Document<BTreeSet<Path>>,
-    /// Why a rollback gave up on any.
-    pub excuse: Option<String>,
+    /// Why a rollback has given up on something.
+    pub shortfall: Option<String>,
+    /// A rollback has given up on starting or stopping the resource.
+    pub power_is_stuck: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Mode {
+    /// Create or adopt a resource that this owner does not have.
+    Create,
+    /// Create it if it is missing, and correct every field.
+    Apply,
+    /// Change what the request changes, or fail.
+    Update,
+    /// Put back what was overwritten. What cannot be is drift.
+    Rollback,
+    /// A rollback, after which the resource returns to the logical id that it was moved from.
+    HandBack,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -75,14 +102,58 @@ pub(crate) enum Reply {
     Event { event_id: String },
 }
 
-/// A run of failed calls or reads.
+/// A run of failed calls or reads of one class.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Retrying {
+pub(crate) struct Retry {
+    pub class: ErrorClass,
+    /// Whether it is reads that fail, so that a good read ends the run.
+    pub reading: bool,
     pub since: Timestamp,
     pub count: u32,
     pub error: String,
-    /// Whether it is reads that fail, so that a good read ends the run.
-    pub reading: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum ErrorClass {
+    Rejected,
+    NotNow,
+    Throttled,
+    Uncertain,
+}
+
+impl Mode {
+    pub fn may_create(self) -> bool {
+        matches!(self, Self::Create | Self::Apply)
+    }
+
+    pub fn undoes(self) -> bool {
+        matches!(self, Self::Rollback | Self::HandBack)
+    }
+}
+
+impl Converge {
+    /// With no secrets to send, and nothing to create.
+    pub fn new(mode: Mode, wanted: &Properties, asked_at: Timestamp) -> Self {
+        Self {
+            mode,
+            wanted: wanted.clone().into(),
+            literals: None,
+            changed_literals: Document::default(),
+            fresh_id: String::new(),
+            replaces: None,
+            asked_at,
+            settled: Document::default(),
+            shortfall: None,
+            power_is_stuck: false,
+        }
+    }
+}
+
+impl From<Converge> for Goal {
+    fn from(converge: Converge) -> Self {
+        Self::Converge(Box::new(converge))
+    }
 }
 
 impl Operation {
@@ -105,12 +176,20 @@ impl Operation {
             changes: 0,
             failures: 0,
             fruitless: 0,
-            retrying: None,
+            retries: Vec::new(),
         }
     }
 
     pub fn converge(&self) -> Option<&Converge> {
         if let Goal::Converge(converge) = &self.goal { Some(converge) } else { None }
+    }
+
+    pub fn converge_mut(&mut self) -> Option<&mut Converge> {
+        if let Goal::Converge(converge) = &mut self.goal { Some(converge) } else { None }
+    }
+
+    pub fn mode(&self) -> Option<Mode> {
+        self.converge().map(|converge| converge.mode)
     }
 
     pub fn answer_by(&self) -> Option<Timestamp> {
@@ -121,12 +200,16 @@ impl Operation {
         self.answer_by().unwrap_or(self.started_at + GIVE_UP_AFTER)
     }
 
+    pub fn last_error(&self) -> Option<&String> {
+        self.retries.last().map(|retry| &retry.error)
+    }
+
     /// The function most likely to make its first call.
     pub fn first_worker(&self, exists: bool) -> Worker {
         match self.goal {
             Goal::Converge(_) if !exists => Worker::Create,
             Goal::Converge(_) | Goal::Act { .. } | Goal::Settle => Worker::Update,
-            Goal::Remove { .. } => Worker::Delete,
+            Goal::Remove(_) => Worker::Delete,
             Goal::Inspect => Worker::Poll,
         }
     }

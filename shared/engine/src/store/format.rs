@@ -11,7 +11,7 @@ use super::StoreError;
 type Upgrade = fn(what: &str, stored: &mut Value);
 
 /// The first takes format 1 to 2, and so on. To change a stored type, add one here.
-const UPGRADES: &[Upgrade] = &[];
+const UPGRADES: &[Upgrade] = &[super::format_1::upgrade];
 
 pub(crate) fn stamp(value: &impl Serialize) -> Value {
     let mut stored = json!(value);

@@ -10,6 +10,7 @@
 
 mod documents;
 pub(crate) mod format;
+mod format_1;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -97,14 +98,14 @@ impl Store {
         })
     }
 
-    /// Writes the record that follows `before`, with its documents and the other writes, or nothing.
-    pub async fn save(
+    /// Adds the writes for the record that follows `before`, with its documents.
+    pub fn next(
         &self,
         before: &Stored,
         record: Record,
-        mut writes: Vec<Write>,
+        writes: &mut Vec<Write>,
         now: Timestamp,
-    ) -> Result<Stored, StoreError> {
+    ) -> Stored {
         let mut body = format::stamp(&record);
         let documents = documents::extract(&mut body);
         let key = |name: &str| owner_key(&record.mark, &format!("document#{name}"));
@@ -115,14 +116,20 @@ impl Store {
         let dropped = before.documents.iter().filter(|name| !documents.contains_key(*name));
         writes.extend(dropped.map(|name| Write::Delete(key(name))));
         let version = before.version + 1;
-        let is_empty = record.lanes.is_empty() && record.outbox.is_empty();
         writes.push(Write::PutNext(Item {
             due_at: record.due_at(),
-            expires_at: is_empty.then(|| expiry(now)),
+            expires_at: record.is_empty().then(|| expiry(now)),
             ..item(owner_key(&record.mark, RECORD), version, body.to_string())
         }));
-        self.table.commit(writes).await?;
-        Ok(Stored { record, version, documents: documents.into_keys().collect() })
+        Stored { record, version, documents: documents.into_keys().collect() }
+    }
+
+    /// Makes all the writes or none.
+    pub async fn commit(&self, writes: Vec<Write>) -> Result<(), StoreError> {
+        if !writes.is_empty() {
+            self.table.commit(writes).await?;
+        }
+        Ok(())
     }
 
     pub async fn due(&self, now: Timestamp, limit: usize) -> Result<Vec<Mark>, StoreError> {
@@ -172,7 +179,7 @@ impl Store {
         Write::PutNext(next_item(claim_key(id), before, &Claim { owner: owner.clone() }))
     }
 
-    /// Lets the claim on a resource that is gone expire, unless another owner has taken it since.
+    /// Lets the claim on a resource that is gone expire, unless anyone has taken it since.
     pub async fn release_claim(
         &self,
         id: &str,
@@ -183,6 +190,10 @@ impl Store {
         let Some(claim) = before.value.as_ref().filter(|claim| claim.owner == *owner) else {
             return Ok(());
         };
+        // Read after the claim, so that a claim which this owner renews later fails the write below.
+        if self.load(owner).await?.is_some_and(|stored| stored.record.lane(id).is_some()) {
+            return Ok(());
+        }
         let item =
             Item { expires_at: Some(expiry(now)), ..next_item(claim_key(id), &before, claim) };
         Ok(self.table.commit(vec![Write::PutNext(item)]).await?)

@@ -123,7 +123,6 @@ pub(super) fn groups() -> Vec<Group<Change>> {
             field("Scheduling.OnHostMaintenance").defaults_to("MIGRATE"),
             field("Scheduling.InstanceTerminationAction")
                 .defaults_to("STOP")
-                .hazardous()
                 .compared_by(same_action),
             cleared("Scheduling.MaxRunDuration").compared_by(same_duration),
             field("Scheduling.OnInstanceStopAction.DiscardLocalSsd").defaults_to(false),

@@ -63,7 +63,7 @@ pub fn groups() -> Vec<Group<Patch>> {
     let cleared = |patch: Patch| patch.fields().map(Field::cleared_when_unset);
     let schedule = cleared(Patch::Schedule).map(|field| {
         let deletes = DELETIONS.iter().any(|name| field.path == (*name).into());
-        let field = field.hazardous().text_compared_by(same_time);
+        let field = field.text_compared_by(same_time);
         if deletes { field.irreversible_when(is_sooner) } else { field }
     });
     // The number of primary workers has no one default: it follows from the type of cluster.

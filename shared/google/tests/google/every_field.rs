@@ -12,12 +12,13 @@ use serde_json::{Value, json};
 
 use crate::support::{body, created, drifted, fails, fixture, mask, only_change, succeeds};
 
-const ENGINE_S_OWN: [&str; 7] = [
+const ENGINE_S_OWN: [&str; 8] = [
     "Adopt",
     "OnDelete",
     "DeletionProtection",
     "AllowReplacement",
     "OnDeadline",
+    "MovedFrom",
     "ServiceToken",
     "ServiceTimeout",
 ];

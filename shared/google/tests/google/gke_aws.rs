@@ -304,10 +304,10 @@ async fn a_fleet_named_by_id_survives_adoption_other_updates_and_a_rollback() {
     fixture.resource.logical_id = "Adopter".into();
     succeeds(fixture.create(cluster(json!({ "Adopt": true }))).await);
     let by_id = cluster(json!({ "Description": "new", "AllowReplacement": true }));
-    succeeds(fixture.update(by_id.clone()).await);
+    succeeds(fixture.update(by_id).await);
     let number = fact(&fixture, "/fleet/project");
     succeeds(fixture.patch(json!({ "Fleet": { "Project": number } })).await);
-    succeeds(fixture.update(by_id).await);
+    succeeds(fixture.roll_back_success().await);
     assert_eq!(fixture.change_names(), [PATCH, PATCH]);
 }
 

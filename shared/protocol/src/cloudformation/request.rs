@@ -42,6 +42,16 @@ pub struct UnanswerableRequest {
     expected: String,
 }
 
+impl RequestType {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Create => "Create",
+            Self::Update => "Update",
+            Self::Delete => "Delete",
+        }
+    }
+}
+
 impl StackRequest {
     pub fn parse(mut payload: Map<String, Value>) -> Result<Self, UnanswerableRequest> {
         let (properties, timeout) = take_properties(&mut payload, "ResourceProperties");

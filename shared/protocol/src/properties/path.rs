@@ -58,6 +58,14 @@ impl Path {
         }
         *place = value;
     }
+
+    /// Takes the value here out of its block, if there is one.
+    pub fn remove(&self, root: &mut Value) {
+        let parent = self.0.rsplit_once('/').and_then(|(parent, _)| root.pointer_mut(parent));
+        if let (Some(Value::Object(block)), Some(name)) = (parent, self.segments().next_back()) {
+            block.shift_remove(&name);
+        }
+    }
 }
 
 /// From names joined by dots, as written in code.

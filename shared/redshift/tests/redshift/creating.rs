@@ -66,8 +66,8 @@ async fn what_the_create_call_cannot_set_follows_it() {
             "CreateCluster",
             "PutResourcePolicy",
             "EnableLogging",
-            "EnableSnapshotCopy",
-            "ModifyClusterMaintenance"
+            "ModifyClusterMaintenance",
+            "EnableSnapshotCopy"
         ]
     );
     assert_eq!(fact(&fixture, "ClusterSnapshotCopyStatus")["ManualSnapshotRetentionPeriod"], 30);

@@ -79,8 +79,7 @@ async fn a_full_cluster_can_be_mended_by_a_resize() {
 async fn a_rollback_without_consent_to_a_classic_resize_keeps_the_size_as_drift() {
     let mut fixture = running(json!({})).await;
     succeeded(fixture.patch(json!({ "NumberOfNodes": 12, "Classic": true })).await);
-    // Another resource of the stack fails, and CloudFormation sends the old properties.
-    succeeded(fixture.update(warehouse(json!({}))).await);
+    succeeded(fixture.roll_back_success().await);
     assert_eq!(resizes(&fixture).len(), 1);
     let drift = fixture.drift().await;
     assert_eq!(drift.iter().map(|one| one.path.to_string()).collect::<Vec<_>>(), ["NumberOfNodes"]);

@@ -261,14 +261,11 @@ async fn impossible_changes_are_refused_before_any_call() {
 }
 
 #[tokio::test]
-async fn removed_relocation_comes_back_on_unless_multi_az_rules_it_out() {
-    for multi_az in [false, true] {
-        let mut fixture = running(json!({ "ClusterSubnetGroupName": "three-zones" })).await;
-        let off = json!({ "AvailabilityZoneRelocation": false, "MultiAZ": multi_az });
-        succeeded(fixture.patch(off).await);
-        succeeded(fixture.patch(json!({ "AvailabilityZoneRelocation": null })).await);
-        assert_eq!(fact(&fixture, "AvailabilityZoneRelocation"), !multi_az);
-    }
+async fn removed_relocation_stays_because_its_default_depends_on_the_cluster() {
+    let mut fixture = running(json!({ "ClusterSubnetGroupName": "three-zones" })).await;
+    succeeded(fixture.patch(json!({ "AvailabilityZoneRelocation": false })).await);
+    succeeded(fixture.patch(json!({ "AvailabilityZoneRelocation": null })).await);
+    assert_eq!(fact(&fixture, "AvailabilityZoneRelocation"), false);
 }
 
 #[tokio::test]

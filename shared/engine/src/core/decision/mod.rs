@@ -1,26 +1,41 @@
 //! From one look at the cloud to the one next thing to do.
+//!
+//! # Expected flow
+//! 1. While a worker may still be making a call, wait.
+//! 2. Say whose the resource is (`ownership`).
+//! 3. If a call is in flight, wait until its result shows or plainly never will (`follow`).
+//! 4. Work towards the goal: `create`, `update` and `undo`, or `remove`, an action or a drift check.
+//!
+//! # Assumptions
+//! A read may show the resource as it was up to [`STALE_READS`](crate::timing::STALE_READS) ago. So a
+//! conclusion such as "nothing is left to do" or "it is gone" waits until no read can predate the
+//! last change. A call needs no such wait, because each is safe to repeat.
 
-mod change;
-mod converge;
+mod create;
+mod follow;
+mod inspect;
 mod ownership;
+mod patience;
+mod power;
 mod remove;
-mod retry;
+mod undo;
+mod update;
 
 use std::time::Duration;
 
 use jiff::Timestamp;
-use longhaul_protocol::eventbridge::Action;
 use serde_json::Value;
 
-pub(super) use converge::scope;
-pub(super) use remove::protected;
+pub(super) use update::scope;
 
 use super::Sample;
+use super::verdict::Verdict;
+use crate::message::Hop;
 use crate::pacing::Schedule;
-use crate::record::{Goal, Lane, Operation};
+use crate::record::{ErrorClass, Goal, Lane, Operation, Record};
 use crate::timing::between;
 use crate::{
-    CloudError, Difference, Effect, Kind, Live, Mark, Observation, Owner, Power, Seen, State, Verb,
+    CloudError, Difference, Effect, Kind, Live, Mark, Observation, Owner, Seen, State, Verb,
 };
 
 const SOON: Duration = Duration::from_secs(2);
@@ -32,11 +47,16 @@ pub(crate) struct Look {
     /// When the read began. Nothing that happened later can be concluded from it.
     pub at: Timestamp,
     pub observation: Result<Observation<Live>, CloudError>,
+    /// The id that the wanted properties spell, if the cloud shows the same resource under it.
+    pub alias: Option<String>,
     /// The owner behind a mark that is not this one's, if the table knows it.
     pub marked_by: Option<Owner>,
     pub rival: Option<Rival>,
     /// For the call in flight.
     pub schedule: Schedule,
+    pub hop: Option<Hop>,
+    /// The cloud's notification asked for it, and no message.
+    pub is_hinted: bool,
 }
 
 /// Another owner that has claimed the same id.
@@ -48,29 +68,44 @@ pub(crate) enum Rival {
 
 pub(super) enum Next {
     Wait(Duration),
-    /// With the properties for the call, and the differences that it is to settle.
-    Call(Verb, Value, Vec<Difference>),
+    Call(PlannedVerb),
     /// With the drift, for a rollback or a drift check.
     Succeed(Vec<Difference>),
-    Fail(String),
+    Fail(Verdict),
     Replace,
+}
+
+pub(super) struct PlannedVerb {
+    pub verb: Verb,
+    /// The properties for the call.
+    pub spec: Value,
+    /// The differences that it is to settle.
+    pub differences: Vec<Difference>,
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Context<'a> {
     pub kind: &'a Kind,
+    /// Without the lane in question.
+    pub record: &'a Record,
+    /// The mark that the resource is to have.
     pub mark: &'a Mark,
     pub look: &'a Look,
 }
 
 pub(super) struct Decision<'a> {
     kind: &'a Kind,
+    record: &'a Record,
     mark: &'a Mark,
     look: &'a Look,
     lane: &'a mut Lane,
     operation: &'a mut Operation,
+    /// The cloud was at work.
+    pub saw_busy: bool,
     /// A call that has just taken effect, and how long that took.
     pub sample: Option<Sample>,
+    /// When a look last showed the cloud at work on the call, as nearly as is known.
+    last_seen_busy: Option<Timestamp>,
 }
 
 /// What is there under the lane's id.
@@ -80,179 +115,121 @@ enum Found<'a> {
     Nothing,
     Ours(&'a Seen<Live>),
     Unmarked(&'a Seen<Live>),
+    /// Another owner's, or another lane's.
     Theirs(&'a Seen<Live>),
 }
 
 impl<'a> Decision<'a> {
     pub fn new(
-        Context { kind, mark, look }: Context<'a>,
+        Context { kind, record, mark, look }: Context<'a>,
         lane: &'a mut Lane,
         operation: &'a mut Operation,
     ) -> Self {
-        Self { kind, mark, look, lane, operation, sample: None }
+        let (saw_busy, sample, last_seen_busy) = (false, None, None);
+        Self { kind, record, mark, look, lane, operation, saw_busy, sample, last_seen_busy }
     }
 
     pub fn next(&mut self) -> Next {
-        if self
-            .lane
-            .change
-            .as_ref()
-            .is_some_and(|change| !change.lease_left(self.look.at).is_zero())
-        {
+        self.account_for_unwritten_looks();
+        if self.lane.call.as_ref().is_some_and(|call| !call.lease_left(self.look.at).is_zero()) {
             return Next::Wait(SOON);
         }
         let observation = match &self.look.observation {
             Ok(observation) => observation,
             Err(error) => return self.after_failed_look(error),
         };
-        self.operation.retrying.take_if(|retrying| retrying.reading);
+        if let Some(error) = self.needed_read_that_failed(observation) {
+            return self.after_failed_look(&error);
+        }
+        self.operation.retries.retain(|retry| !retry.reading);
         let found = match observation {
             Observation::Working { status, look_again_in } => {
-                self.lane.status = status.clone();
+                self.lane.sighting.status = status.clone();
                 return Next::Wait(self.busy_delay().max(look_again_in.unwrap_or_default()));
             }
             Observation::OperationFailed(error) => return self.after_failed_operation(error),
             Observation::Absent => {
-                self.lane.status = "not found".to_owned();
+                self.lane.sighting.status = "not found".to_owned();
                 Found::Nothing
             }
             Observation::Present(seen) => self.identify(seen),
         };
-        if let Some(next) = self.follow_change(found) {
+        if let Some(next) = self.follow_call(found).or_else(|| self.mark_own_creation(found)) {
             return next;
         }
-        if let Some(next) = self.mark_own_creation(found) {
-            return next;
-        }
-        match self.operation.goal {
-            Goal::Converge(_) => self.converge(found),
-            Goal::Remove { undoing } => self.remove(found, undoing),
-            Goal::Act { action, done } => {
-                self.once_settled(found, |decision, seen| decision.act(seen, action, done))
+        match (&self.operation.goal, found) {
+            (Goal::Converge(goal), _) => self.converge(found, &goal.clone()),
+            (Goal::Remove(removal), _) => self.remove(found, *removal),
+            (Goal::Inspect, _) => self.inspect(found),
+            (&Goal::Act { action, done }, Found::Ours(seen)) => {
+                self.while_busy(seen).unwrap_or_else(|| self.act(seen, action, done))
             }
-            Goal::Settle => self.once_settled(found, |decision, seen| {
-                decision.restore_power(seen).unwrap_or(done())
-            }),
-            Goal::Inspect => self.inspect(found),
+            (Goal::Settle, Found::Ours(seen)) => {
+                self.while_busy(seen).or_else(|| self.restore_power(seen)).unwrap_or(done())
+            }
+            (Goal::Act { .. } | Goal::Settle, lost) => self.once_quiet(Next::Fail(self.loss(lost))),
         }
     }
 
-    fn once_settled(
-        &mut self,
-        found: Found<'_>,
-        then: impl FnOnce(&mut Self, &Seen<Live>) -> Next,
-    ) -> Next {
-        match found {
-            Found::Ours(seen) => self.while_busy(seen).unwrap_or_else(|| then(self, seen)),
-            lost => self.once_quiet(Next::Fail(self.describe_loss(lost))),
+    /// Any look in the step's window may have found the cloud at work, and patience runs from the last.
+    fn account_for_unwritten_looks(&mut self) {
+        let window =
+            self.lane.work.step().and_then(|step| step.window).filter(|window| window.busy);
+        let Some(call) = &mut self.lane.call else { return };
+        self.last_seen_busy = call.busy_at;
+        if let Some(window) = window {
+            self.last_seen_busy = self.look.hop.map(|hop| hop.looked_at).or(call.busy_at);
+            call.busy_at = Some(self.look.at.min(window.until));
         }
-    }
-
-    fn act(&mut self, seen: &Seen<Live>, action: Action, is_done: bool) -> Next {
-        let power = power_after(action);
-        if power.is_some() {
-            self.lane.restore_power = None;
-        }
-        if is_done || power.is_some_and(|power| seen.state == State::Settled(power)) {
-            self.lane.outputs = seen.live.outputs().into();
-            let sequel = (self.kind.rules.after_action(action, &seen.live))
-                .filter(|call| !self.operation.calls.iter().any(|made| made == call));
-            let next = sequel.map_or_else(done, |call| self.call(Verb::Modify(call.to_owned())));
-            return if is_done { next } else { self.once_trusted(next) };
-        }
-        self.call(Verb::Act(action))
-    }
-
-    fn inspect(&mut self, found: Found<'_>) -> Next {
-        let drift = match found {
-            // Mid-change it proves nothing. If that lasts, the last finding stands.
-            Found::Ours(seen) if matches!(seen.state, State::Busy(_) | State::Deleting) => {
-                if self.look.at < self.operation.started_at + PATIENCE_OF_DRIFT_CHECKS {
-                    return Next::Wait(Duration::from_mins(1));
-                }
-                self.lane.drift.to_vec()
-            }
-            Found::Ours(seen) => {
-                self.lane.outputs = seen.live.outputs().into();
-                let (actual, accepted) = (seen.live.actual(), &self.lane.accepted);
-                // What a rollback could not remove is in no property, and is drift until it goes.
-                let unremoved = self.lane.drift.iter().filter(|known| {
-                    known.path.get(&accepted.values).is_none() && !self.kind.shows(known, &actual)
-                });
-                self.kind.drift(accepted, &actual).into_iter().chain(unremoved.cloned()).collect()
-            }
-            lost => vec![self.loss_as_drift(lost)],
-        };
-        self.once_trusted(Next::Succeed(drift))
     }
 
     /// A call that needs nothing but the properties.
     fn call(&self, verb: Verb) -> Next {
-        let properties =
-            self.operation.converge().map_or(&self.lane.accepted, |converge| &converge.wanted);
-        Next::Call(verb, properties.values.clone(), Vec::new())
-    }
-
-    /// Pauses or resumes the resource if the next call needs that, and remembers to undo it.
-    fn powered(&mut self, seen: &Seen<Live>, needs: Option<Power>, next: Next) -> Next {
-        match (needs, &seen.state) {
-            (Some(needed), State::Settled(power)) if needed != *power => {
-                self.lane.restore_power.get_or_insert(*power);
-                self.call(Verb::Act(action_for(needed)))
-            }
-            _ => next,
-        }
-    }
-
-    fn restore_power(&mut self, seen: &Seen<Live>) -> Option<Next> {
-        let before = self.lane.restore_power?;
-        let asked = self
-            .operation
-            .converge()
-            .and_then(|converge| self.kind.rules.wanted_power(&converge.wanted.values));
-        match (asked.unwrap_or(before), &seen.state) {
-            (wanted, State::Settled(power)) if wanted != *power => {
-                Some(self.call(Verb::Act(action_for(wanted))))
-            }
-            _ => {
-                self.lane.restore_power = None;
-                None
-            }
-        }
+        let spec = match self.operation.converge() {
+            Some(goal) => goal.wanted.values.clone(),
+            None => self.lane.configuration.in_force().values,
+        };
+        Next::Call(PlannedVerb { verb, spec, differences: Vec::new() })
     }
 
     fn while_busy(&mut self, seen: &Seen<Live>) -> Option<Next> {
         match seen.state {
-            // The cloud's estimate is rough, so only a part of it is skipped.
-            State::Busy(left) => Some(Next::Wait(
-                self.busy_delay().max((left.unwrap_or_default() / 8).min(LONGEST_HINTED_WAIT)),
-            )),
+            State::Busy(left) => {
+                // "Not now" has been explained, and is no lasting error.
+                if self.lane.call.is_none() {
+                    self.operation.retries.retain(|retry| retry.class != ErrorClass::NotNow);
+                }
+                // The cloud's estimate is rough, so only a part of it is skipped.
+                let hinted = (left.unwrap_or_default() / 8).min(LONGEST_HINTED_WAIT);
+                Some(Next::Wait(self.busy_delay().max(hinted)))
+            }
             State::Deleting => Some(Next::Wait(self.busy_delay())),
             State::Settled(_) | State::Broken(_) => None,
         }
     }
 
     fn busy_delay(&mut self) -> Duration {
-        if let Some(change) = &mut self.lane.change {
-            change.busy_at = Some(self.look.at);
+        self.saw_busy = true;
+        if let Some(call) = &mut self.lane.call {
+            call.busy_at = Some(self.look.at);
         }
         self.paced()
     }
 
     fn paced(&self) -> Duration {
-        let (since, typical) = match &self.lane.change {
-            Some(change) => (change.sent_at, self.kind.typical(&change.verb)),
+        let (since, typical) = match &self.lane.call {
+            Some(call) => (call.sent_at, self.kind.typical(&call.verb)),
             None => (self.operation.started_at, TYPICAL_UNKNOWN_WORK),
         };
         self.look.schedule.delay(between(since, self.look.at), typical)
     }
 
-    /// For a conclusion that a read from before the last change would also lead to.
+    /// Holds back a conclusion until no read can predate any call, or miss a resource just created.
     fn once_quiet(&self, next: Next) -> Next {
-        self.not_before(self.lane.quiet_at.max(self.lane.doubt_until), next)
+        self.not_before(self.lane.sighting.quiet_at.max(self.lane.sighting.doubt_until), next)
     }
 
-    /// The same, where only the changes of earlier operations could mislead.
+    /// Holds back a conclusion until no read can predate an earlier operation's call.
     fn once_trusted(&self, next: Next) -> Next {
         self.not_before(self.operation.trust_from, next)
     }
@@ -279,22 +256,17 @@ impl Kind {
             Verb::Delete => self.profile().typical_delete,
             Verb::Modify(name) => call_named(name).unwrap_or(TYPICAL_UNKNOWN_WORK),
             Verb::Act(_) => TYPICAL_UNKNOWN_WORK,
-            Verb::Mark | Verb::Unmark => Duration::ZERO,
+            Verb::Mark | Verb::Remark | Verb::Unmark => Duration::ZERO,
         }
+    }
+}
+
+impl From<Result<Duration, Verdict>> for Next {
+    fn from(retry: Result<Duration, Verdict>) -> Self {
+        retry.map_or_else(Self::Fail, Self::Wait)
     }
 }
 
 fn done() -> Next {
     Next::Succeed(Vec::new())
-}
-
-fn action_for(power: Power) -> Action {
-    match power {
-        Power::Running => Action::Resume,
-        Power::Paused => Action::Pause,
-    }
-}
-
-fn power_after(action: Action) -> Option<Power> {
-    [Power::Running, Power::Paused].into_iter().find(|power| action_for(*power) == action)
 }

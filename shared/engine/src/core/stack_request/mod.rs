@@ -2,189 +2,236 @@
 
 mod create;
 mod delete;
+mod direction;
 mod update;
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
-use jiff::Timestamp;
+use longhaul_protocol::Outputs;
 use longhaul_protocol::cloudformation::RequestType;
-use longhaul_protocol::properties::Path;
 
+pub(super) use direction::{Confirmation, Direction, Doubt};
+pub(crate) use direction::{StackRead, StackView};
+
+use super::Turn;
 use super::verdict::Verdict;
-use super::{Turn, Wakeup};
 use crate::journal::{Happening, Subject};
-use crate::ports::{MAX_DELAY, Sealed};
-use crate::record::{Converge, Existence, Goal, Lane, Operation, Receipt, Reply};
-use crate::timing::{DEADLINE_MARGIN, ROLLBACK_WINDOW, between};
-use crate::{OperationId, Properties, Worker};
+use crate::ports::MAX_DELAY;
+use crate::record::{
+    Code, Evidence, Goal, Lane, Operation, Outcome, Receipt, Reply, SealedRequest, Source,
+    Unconfirmed,
+};
+use crate::timing::{CONFIRM_WITHIN, between};
+use crate::{OperationId, Properties};
 
-/// A request, with its secrets sealed.
-pub(crate) struct StackIntake {
-    pub operation: OperationId,
-    pub request_type: RequestType,
-    pub request_id: String,
-    pub resource_type: String,
-    pub physical_id: Option<String>,
-    pub url: Sealed,
-    pub signed_at: Option<Timestamp>,
-    pub timeout: Duration,
-    /// Or what is wrong with the properties.
-    pub asked: Result<Asked, String>,
-    pub old: Option<Old>,
+/// Few, because a stack waits for each request, and each makes the record larger.
+const MOST_UNCONFIRMED: usize = 4;
+const LONGEST_WAIT_TO_ASK: Duration = Duration::from_secs(20);
+
+/// What to do about a request.
+enum Choice {
+    /// It needs no work.
+    Answer(Verdict),
+    /// Give it a lane of its own.
+    Create(Goal),
+    /// Put it on the lane of this id.
+    Assign(String, Goal),
+    /// The same, unless it changes nothing in the cloud.
+    Update(String, Goal),
 }
 
-/// An Update's old properties, as far as they could be read.
-pub(crate) struct Old {
-    pub properties: Properties,
-    pub changed_literals: BTreeSet<Path>,
-    pub differs_only_in_secrets: bool,
-}
-
-/// Valid properties.
-#[derive(Clone)]
-pub(crate) struct Asked {
-    pub properties: Properties,
-    pub literals: Option<Sealed>,
-    /// The id that a new resource with them would get.
-    pub fresh_id: String,
-}
-
-const SUPERSEDED: &str = "a later request has superseded this one";
-
-/// The work for a request, or its verdict if it needs none.
-type Chosen = Result<(Lane, Goal), Verdict>;
-
-impl Asked {
-    pub(super) fn goal(&self, from_scratch: bool) -> Converge {
-        Converge {
-            wanted: self.properties.clone().into(),
-            literals: self.literals.clone().map(Into::into),
-            changed_literals: Default::default(),
-            fresh_id: self.fresh_id.clone(),
-            from_scratch,
-            rollback: false,
-            settled: Default::default(),
-            excuse: None,
-        }
+impl SealedRequest {
+    pub(crate) fn name(&self) -> &'static str {
+        self.request_type.as_str()
     }
-}
 
-impl StackIntake {
-    /// The id in a FAILED response. It is known before anything is recorded.
-    pub fn id_if_failed(
-        operation: &OperationId,
-        quoted: Option<&String>,
-        fresh: Option<&String>,
-    ) -> String {
-        quoted.or(fresh).cloned().unwrap_or_else(|| operation.placeholder())
+    /// The id in a FAILED response, if nothing is done.
+    pub(crate) fn untouched_id(&self) -> String {
+        self.physical_id.clone().unwrap_or_else(|| self.operation.placeholder())
+    }
+
+    fn cause(&self) -> (&str, &OperationId) {
+        (self.name(), &self.operation)
+    }
+
+    fn work(&self, goal: Goal, id_if_failed: String) -> Operation {
+        let (request_id, url, answer_by) =
+            (self.request_id.clone(), self.url.clone(), self.answer_by());
+        let reply = Some(Reply::Stack { request_id, url, answer_by, id_if_failed });
+        Operation::new(self.operation.clone(), self.name(), goal, reply, self.received_at)
     }
 }
 
 impl Turn<'_> {
-    pub fn receive(&mut self, intake: &StackIntake, receipt: Option<&Receipt>) {
-        if self.join_repeat(intake, receipt) {
+    /// `read` was made after the request came. `receipt` is its verdict, if it has had one.
+    pub fn receive(
+        &mut self,
+        request: &SealedRequest,
+        receipt: Option<&Receipt>,
+        read: &StackRead,
+    ) {
+        if self.join_repeat(request, receipt) {
             return;
         }
-        let signed_at = intake.signed_at.map_or(self.now, |signed_at| signed_at.min(self.now));
-        let fresh_id = intake.asked.as_ref().ok().map(|asked| &asked.fresh_id);
-        let mut id =
-            StackIntake::id_if_failed(&intake.operation, intake.physical_id.as_ref(), fresh_id);
-        let request = format!("{:?}", intake.request_type);
-        let mut subject = self.record.about(&intake.operation);
-        (subject.resource_type, subject.physical_id) = (intake.resource_type.clone(), id.clone());
-        self.note(subject.clone(), Happening::Received { request: request.clone() });
+        let id = request.physical_id.as_ref().or(request.properties.fresh_id.as_ref().ok());
+        let subject = self.about_request(request, id.cloned().unwrap_or_default());
+        self.note(subject, Happening::Received { request: request.name().to_owned() });
+        self.consider(request, read, 0);
+        // Sweep comes too seldom for a short timeout, should the chain lose a message.
+        let left = between(self.now, request.answer_by());
+        if left <= MAX_DELAY && self.record.is_working_on(&request.operation) {
+            self.remind(&request.operation, Duration::from_secs(left.as_secs() + 1).min(MAX_DELAY));
+        }
+    }
 
-        let answer_by = signed_at + (intake.timeout - DEADLINE_MARGIN.min(intake.timeout / 4));
-        let chosen = match intake.request_type {
-            RequestType::Create => self.choose_create(intake, signed_at, answer_by, &mut id),
-            RequestType::Update => self.choose_update(intake, signed_at, &id),
-            RequestType::Delete => self.choose_delete(intake, signed_at, &id),
-        };
-        let (request_id, url) = (intake.request_id.clone(), intake.url.clone().into());
-        let reply = Some(Reply::Stack { request_id, url, answer_by, id_if_failed: id.clone() });
-        let mut operation =
-            Operation::new(intake.operation.clone(), &request, Goal::Settle, reply, self.now);
-        match chosen {
-            Ok((mut lane, goal)) => {
-                lane.newest_request = signed_at;
-                self.assign_or_answer(lane, Operation { goal, ..operation });
+    /// Takes a later read for a request in the inbox, unless another worker has since `tries`.
+    pub fn reconsider(&mut self, operation: &OperationId, tries: u32, read: &StackRead) {
+        let is_it = |one: &Unconfirmed| one.request.operation == *operation && one.tries == tries;
+        if let Some(index) = self.record.inbox.iter().position(is_it) {
+            let request = self.record.inbox.remove(index).request;
+            self.consider(&request, read, tries);
+        }
+    }
+
+    pub(super) fn expire_unconfirmed(&mut self) {
+        let now = self.now;
+        let late = self.record.inbox.extract_if(.., |one| one.request.answer_by() <= now);
+        for Unconfirmed { request, doubt, .. } in late.collect::<Vec<_>>() {
+            self.turn_down(&request, unconfirmed(&doubt));
+        }
+    }
+
+    fn consider(&mut self, request: &SealedRequest, read: &StackRead, tries: u32) {
+        if let Some(verdict) = self.verdict_in_any_direction(request) {
+            return self.turn_down(request, verdict);
+        }
+        match self.record.confirm(request, read) {
+            Ok(confirmation) => self.take_up(request, &confirmation),
+            Err(Doubt::Outdated) => {
+                self.turn_down(request, unconfirmed("the stack has moved on since it was sent"));
             }
-            Err(verdict) => {
-                self.answer(Subject { physical_id: id, ..subject }, &mut operation, verdict)
-            }
+            Err(Doubt::MayPass(doubt)) => self.ask_again(request, doubt, tries + 1),
         }
         self.enforce_deadlines();
-        // Sweep comes too seldom for a short timeout, should the chain lose a message.
-        let left = between(self.now, answer_by);
-        if left <= MAX_DELAY && self.record.is_working_on(&intake.operation) {
-            let delay = Duration::from_secs(left.as_secs() + 1).min(MAX_DELAY);
-            self.effects.wakeups.push(Wakeup {
-                worker: Worker::Poll,
-                operation: intake.operation.clone(),
-                step: None,
-                delay,
-            });
+    }
+
+    fn take_up(&mut self, request: &SealedRequest, confirmation: &Confirmation<'_>) {
+        if let Direction::Rollback { since, .. } = confirmation.direction {
+            // A predecessor gets no request of its own.
+            for lane in &mut self.record.lanes {
+                lane.configuration.withdraw_precautions(since);
+            }
         }
+        let mut id = request.untouched_id();
+        let choice = match request.request_type {
+            RequestType::Create => self.choose_create(request, confirmation, &mut id),
+            RequestType::Update => self.choose_update(request, confirmation, &id),
+            RequestType::Delete => self.choose_delete(request, confirmation, &id),
+        };
+        let sent_at = request.sent_at();
+        match choice {
+            Choice::Answer(verdict) => self.answer_at_once(request, id, verdict),
+            Choice::Create(goal) => {
+                self.create_anew(&request.resource_type, request.work(goal, id))
+            }
+            Choice::Assign(lane_id, goal) => drop(self.with_lane(&lane_id, |turn, lane| {
+                lane.newest_request = sent_at;
+                turn.assign(lane, request.work(goal, id));
+            })),
+            Choice::Update(lane_id, goal) => drop(self.with_lane(&lane_id, |turn, lane| {
+                lane.newest_request = sent_at;
+                turn.assign_or_answer(lane, request.work(goal, id));
+            })),
+        }
+    }
+
+    /// For a request that changes nothing, whichever way its stack is going.
+    fn verdict_in_any_direction(&mut self, request: &SealedRequest) -> Option<Verdict> {
+        let is_old = self.record.newest.request.is_some_and(|newest| request.sent_at() < newest);
+        match request.request_type {
+            RequestType::Create => None,
+            RequestType::Update => is_old.then(Verdict::superseded),
+            RequestType::Delete => self.delete_of_nothing(request),
+        }
+    }
+
+    fn ask_again(&mut self, request: &SealedRequest, doubt: String, tries: u32) {
+        let is_hopeless = self.now >= request.received_at + CONFIRM_WITHIN
+            || self.record.inbox.len() >= MOST_UNCONFIRMED;
+        if is_hopeless {
+            return self.turn_down(request, unconfirmed(&doubt));
+        }
+        let backoff = Duration::from_secs(1 << tries.min(6)).min(LONGEST_WAIT_TO_ASK);
+        let jitter =
+            0.5 + crate::identity::scatter(&[&request.operation.0, &tries.to_string()]) / 2.0;
+        let delay = self.bounded(backoff.mul_f64(jitter), Some(request.answer_by()));
+        let subject = self.about_request(request, request.physical_id.clone().unwrap_or_default());
+        self.note(subject, Happening::Unconfirmed { doubt: doubt.clone() });
+        let (request, ask_at) = (request.clone(), self.now + delay);
+        self.remind(&request.operation, delay);
+        self.record.inbox.push(Unconfirmed { request, tries, ask_at, doubt });
+    }
+
+    /// Answers a request that was never taken up.
+    fn turn_down(&mut self, request: &SealedRequest, verdict: Verdict) {
+        self.answer_at_once(request, request.untouched_id(), verdict);
+    }
+
+    fn answer_at_once(&mut self, request: &SealedRequest, id: String, verdict: Verdict) {
+        let mut operation = request.work(Goal::Settle, id.clone());
+        self.answer(self.about_request(request, id), &mut operation, verdict, Outputs::new());
     }
 
     /// A repeat moves the answer to its URL, and does nothing else.
-    fn join_repeat(&mut self, intake: &StackIntake, receipt: Option<&Receipt>) -> bool {
-        let operations = self
-            .record
-            .lanes
-            .iter_mut()
-            .flat_map(|lane| lane.running.iter_mut().chain(&mut lane.pending));
-        let waiting = operations
-            .filter(|operation| operation.id == intake.operation)
-            .find_map(|one| one.reply.as_mut());
-        let just_answered = self
-            .effects
-            .receipts
-            .iter()
-            .find(|receipt| receipt.operation == intake.operation)
-            .cloned();
-        match (waiting, just_answered.as_ref().or(receipt)) {
-            (Some(Reply::Stack { url, .. }), _) => *url = intake.url.clone().into(),
-            (_, Some(receipt)) => self.respond(receipt, intake.url.clone()),
-            (_, None) => return false,
+    fn join_repeat(&mut self, request: &SealedRequest, receipt: Option<&Receipt>) -> bool {
+        let is_it = |id: &OperationId| *id == request.operation;
+        let operations = self.record.lanes.iter_mut().flat_map(|lane| lane.work.operations_mut());
+        let of_running =
+            operations.filter(|one| is_it(&one.id)).find_map(|one| match &mut one.reply {
+                Some(Reply::Stack { url, .. }) => Some(url),
+                _ => None,
+            });
+        let mut inbox = self.record.inbox.iter_mut().map(|one| &mut one.request);
+        let url = of_running.or(inbox.find(|one| is_it(&one.operation)).map(|one| &mut one.url));
+        let just_answered = self.effects.receipts.iter().find(|one| is_it(&one.operation)).cloned();
+        match (url, just_answered.as_ref().or(receipt)) {
+            (Some(url), _) => *url = request.url.clone(),
+            (None, Some(receipt)) => self.respond(receipt, request.url.content.clone(), None),
+            (None, None) => return false,
         }
-        self.note(
-            self.record.about(&intake.operation),
-            Happening::Ignored { why: "a repeated request".into() },
-        );
+        let why = "a repeated request".into();
+        self.note(self.record.about(&request.operation), Happening::Ignored { why });
         true
     }
 
-    /// A lane for an id that the table does not know, so that the cloud can say whose it is.
-    fn unrecorded_lane(
-        &mut self,
-        intake: &StackIntake,
-        id: &str,
-        properties: &Properties,
-    ) -> Option<Lane> {
-        self.kinds
-            .get(&intake.resource_type)?
-            .parse_id(id)
-            .filter(|parsed| parsed.eq_ignore_ascii_case(id))?;
-        let mut lane = self.lane_for(&intake.resource_type, id, &intake.operation, properties);
-        (lane.existence, lane.established_at) = (Existence::Possible, Some(self.now));
-        (lane.adopted, lane.ever_ready, lane.quoted) = (properties.policy().adopt, true, true);
-        Some(lane)
+    /// Adds a lane for an id that the table does not know, so that the cloud can say whose it is.
+    fn recover_lane(&mut self, request: &SealedRequest, id: &str, properties: &Properties) {
+        let parsed = self.kinds.get(&request.resource_type).and_then(|kind| kind.parse_id(id));
+        if !parsed.is_some_and(|parsed| parsed.eq_ignore_ascii_case(id)) {
+            return;
+        }
+        let place = (request.resource_type.as_str(), id);
+        let mut lane =
+            Lane::new(place, &request.operation, jiff::Timestamp::UNIX_EPOCH, properties);
+        lane.origin.source = Source::Recovered { adopted: properties.policy().adopt };
+        lane.learn(Evidence::Attempted);
+        lane.undergo(Outcome::Accepted);
+        lane.sighting.ever_ready = true;
+        self.add_lane(lane);
     }
 
     fn quote(&mut self, id: &str) {
         self.record.unquoted.retain(|create| create.physical_id != id);
-        if let Some(lane) = self.record.lanes.iter_mut().find(|lane| lane.is(id)) {
-            lane.quoted = true;
-        }
     }
 
-    fn is_retired(&self, id: &str) -> bool {
-        self.record.retired.iter().any(|retired| retired.id == id)
+    fn about_request(&self, request: &SealedRequest, physical_id: String) -> Subject {
+        let resource_type = request.resource_type.clone();
+        Subject { resource_type, physical_id, ..self.record.about(&request.operation) }
     }
+}
 
-    fn is_recent(&self, lane: &Lane) -> bool {
-        lane.established_at.is_none_or(|at| self.now < at + ROLLBACK_WINDOW)
-    }
+fn unconfirmed(doubt: &str) -> Verdict {
+    let reason =
+        format!("CloudFormation did not confirm this request, so nothing was done: {doubt}");
+    Verdict::new(Code::Unconfirmed, reason)
 }

@@ -1,105 +1,124 @@
-//! An Update, which may be a rollback. CloudFormation does not say.
+//! An Update, forward or as a rollback.
+
+use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::{Asked, Chosen, Old, SUPERSEDED, StackIntake};
+use super::{Choice, Confirmation, Direction};
 use crate::core::Turn;
 use crate::core::verdict::Verdict;
-use crate::record::{Converge, Goal, Lane};
-use crate::timing::ROLLBACK_WINDOW;
-use crate::{Effect, Path, Properties};
+use crate::record::{Code, Converge, Lane, Mode, Removal, SealedRequest};
+use crate::{Kind, Path};
 
 impl Turn<'_> {
     pub(super) fn choose_update(
         &mut self,
-        intake: &StackIntake,
-        signed_at: Timestamp,
+        request: &SealedRequest,
+        confirmation: &Confirmation<'_>,
         id: &str,
-    ) -> Chosen {
-        if self.record.newest_request.is_some_and(|newest| signed_at < newest) {
-            return Err(Verdict::failure(SUPERSEDED));
-        }
-        self.record.newest_request = Some(signed_at);
+    ) -> Choice {
+        self.record.newest.request = Some(request.sent_at());
+        self.record.newest.update_status = confirmation.status_began;
         self.quote(id);
-        if self.is_retired(id) {
-            return Err(Verdict::failure(format!("{id} has been deleted")));
+        // The stack holds it under this logical id, so a move that took it away was rolled back.
+        let was_moved = self.record.retired(id).is_some_and(|retired| retired.moved_to.is_some());
+        if was_moved && self.partner_lane(id).is_some_and(Lane::is_held) {
+            self.take_from_partner(id, request.cause());
         }
-        let asked = match &intake.asked {
-            Ok(asked) => asked,
-            Err(problems) => {
-                if let Some(lane) = self.record.lanes.iter_mut().find(|lane| lane.is(id)) {
-                    lane.update_failed = true;
-                    lane.unset_secrets
-                        .content
-                        .extend(intake.old.iter().flat_map(|old| old.changed_literals.clone()));
+        if self.record.retired(id).is_some() {
+            return Choice::Answer(Verdict::new(Code::Lost, format!("{id} has been deleted")));
+        }
+        if self.record.lane(id).is_none() && request.properties.fresh_id.is_ok() {
+            self.recover_lane(request, id, &request.old_properties);
+        }
+        let id = self.lane_meant(id, confirmation.direction);
+        if request.properties.fresh_id.is_ok() {
+            self.discard_successors(&id, request.cause(), |successor| {
+                Some(confirmation.direction.removal_of(successor).unwrap_or(Removal::CleanUp))
+            });
+        }
+        let kind = self.kinds.get(&request.resource_type);
+        let lane = self.record.lanes.iter_mut().find(|lane| lane.is(&id) && lane.was_established());
+        let goal = lane.zip(kind).map(|(lane, kind)| {
+            lane.origin.predecessor = None;
+            match confirmation.direction {
+                Direction::Rollback { since, .. } => {
+                    let mut goal = request.properties.goal(Mode::Rollback, confirmation.at);
+                    goal.changed_literals = request.changed_literals.clone();
+                    lane.begin_rollback(kind, &mut goal, since);
+                    goal
                 }
-                return Err(Verdict::failure(problems));
+                Direction::Forward | Direction::CleanUp => {
+                    let literals = request.changed_literals.content.clone();
+                    lane.begin_update(kind, request, confirmation, literals)
+                }
             }
-        };
-        self.discard_successors(id, &intake.operation, true);
-        let mut lane = match self.take_lane(id) {
-            Some(lane) if lane.is_established() => lane,
-            Some(lane) => {
-                self.put_lane(lane);
-                return Err(Verdict::failure(format!(
-                    "{id} cannot be updated, because its create did not succeed"
-                )));
-            }
-            None => self
-                .unrecorded_lane(
-                    intake,
-                    id,
-                    intake.old.as_ref().map_or(&asked.properties, |old| &old.properties),
-                )
-                .ok_or_else(|| {
-                    Verdict::failure(format!("{id} is not a resource that Longhaul has"))
-                })?,
-        };
-        if let Some(predecessor) = self.predecessor_to_return_to(&lane, &asked.properties) {
-            self.put_lane(std::mem::replace(&mut lane, predecessor));
-        } else {
-            lane.predecessor = None;
-        }
-        let goal = self.update_goal(&mut lane, asked, intake.old.as_ref());
-        Ok((lane, Goal::Converge(Box::new(goal))))
-    }
-
-    /// Should a rollback send the old properties for the new resource, the old resource is the answer.
-    fn predecessor_to_return_to(&mut self, successor: &Lane, wanted: &Properties) -> Option<Lane> {
-        let predecessor = self.record.lane(successor.predecessor.as_ref()?)?;
-        let id = (self.is_recent(successor) && *predecessor.accepted == *wanted)
-            .then(|| predecessor.id.clone())?;
-        self.take_lane(&id)
-    }
-
-    fn update_goal(&mut self, lane: &mut Lane, asked: &Asked, old: Option<&Old>) -> Converge {
-        let is_superseding =
-            lane.operations().any(|other| other.converge().is_some() && other.reply.is_some());
-        let undoes_failure =
-            (lane.update_failed || is_superseding) && *lane.accepted == asked.properties;
-        let undoes_success = lane.replaced.as_ref().is_some_and(|replaced| {
-            self.now < replaced.at + ROLLBACK_WINDOW
-                && replaced.fingerprint == asked.properties.fingerprint()
         });
-        let mut goal = Converge { rollback: undoes_failure || undoes_success, ..asked.goal(false) };
-        goal.changed_literals
-            .content
-            .extend(old.iter().flat_map(|old| old.changed_literals.clone()));
-        if undoes_failure {
-            // The failed update's secrets differ from these, but one that no call sent is still right.
-            // If secrets were all that differed, this may be a second try, so they are sent if they can be.
-            let may_be_retry = old.is_none_or(|old| old.differs_only_in_secrets);
-            let kind = self.kinds.get(&lane.resource_type);
-            let can_send = |path: &Path| {
-                matches!(kind.and_then(|kind| kind.field(path)), Some((_, Effect::Modify(_))))
-            };
-            let was_sent = |path: &Path| lane.touched.keys().any(|touched| path.is_within(touched));
-            let (changed, unset) =
-                (&mut goal.changed_literals.content, &mut lane.unset_secrets.content);
-            unset.retain(|path| !changed.contains(path));
-            changed.retain(|path| was_sent(path) || (may_be_retry && can_send(path)));
+        let late_move =
+            request.properties.readable.policy().late_move(&request.old_properties.policy());
+        match (&request.properties.fresh_id, goal, late_move) {
+            (Err(problems), ..) => Choice::Answer(Verdict::new(Code::Invalid, problems)),
+            (_, None, _) => {
+                let reason = format!("{id} is not a resource that Longhaul has created");
+                Choice::Answer(Verdict::new(Code::Lost, reason))
+            }
+            (_, Some(goal), Some(problem)) if goal.mode == Mode::Update => {
+                Choice::Answer(Verdict::new(Code::Refused, problem))
+            }
+            // Its mark has to be stamped again.
+            (_, Some(goal), _) if was_moved => Choice::Assign(id, goal.into()),
+            (_, Some(goal), _) => Choice::Update(id, goal.into()),
         }
-        lane.unset_secrets.content.extend(goal.changed_literals.iter().cloned());
-        goal
+    }
+
+    /// Should a rollback name the successor that its update made, the predecessor is the answer.
+    fn lane_meant(&self, id: &str, direction: Direction) -> String {
+        let Direction::Rollback { since, .. } = direction else { return id.to_owned() };
+        let successor = self.record.lane(id).filter(|lane| lane.origin.at >= since);
+        let predecessor =
+            successor.and_then(|lane| self.record.lane(lane.origin.predecessor.as_ref()?));
+        predecessor.filter(|lane| lane.is_held()).map_or(id, |lane| &lane.id).to_owned()
+    }
+}
+
+impl Lane {
+    /// Notes all that a rollback would have to undo, even if the request turns out to be refused.
+    pub(super) fn begin_update(
+        &mut self,
+        kind: &Kind,
+        request: &SealedRequest,
+        confirmation: &Confirmation<'_>,
+        changed_literals: BTreeSet<Path>,
+    ) -> Converge {
+        self.note_call_in_flight(kind);
+        let (configuration, properties) = (&mut self.configuration, &request.properties);
+        let scope = kind.changes(&configuration.accepted, &properties.readable, &changed_literals);
+        // Whatever is wrong with a resource, its owner must be able to lift its protection.
+        let is_policy_only =
+            scope.paths().next().is_some() && scope.paths().all(|path| kind.is_policy(path));
+        if !is_policy_only {
+            configuration.reopen_unrestored();
+        }
+        let update = (&request.operation, confirmation.at);
+        configuration.begin_update(update, scope.paths().cloned().collect(), confirmation.may_halt);
+        configuration.unset_secrets.content.extend(changed_literals.iter().cloned());
+        self.take_precautions(properties);
+        Converge {
+            changed_literals: changed_literals.into(),
+            ..properties.goal(Mode::Update, confirmation.at)
+        }
+    }
+
+    pub(super) fn begin_rollback(&mut self, kind: &Kind, goal: &mut Converge, since: Timestamp) {
+        self.note_call_in_flight(kind);
+        goal.settled = self.configuration.begin_rollback(since).into();
+        // The old policy may be the safer one, and the rollback may yet fail.
+        self.configuration.precautions.extend(kind.precautions(&goal.wanted, &[]));
+    }
+
+    fn note_call_in_flight(&mut self, kind: &Kind) {
+        if let Some(call) = &self.call {
+            self.configuration.note_call(kind, &call.operation, &call.differences);
+        }
     }
 }

@@ -22,11 +22,12 @@ use Update::{InPlace, Refused, Replaces};
 type Case = (Update, Value, &'static [(&'static str, &'static str)]);
 
 /// These tell Longhaul what to do, and have tests of their own.
-const DIRECTIONS: [&str; 6] = [
+const DIRECTIONS: [&str; 7] = [
     "Adopt",
     "OnDelete",
     "AllowReplacement",
     "OnDeadline",
+    "MovedFrom",
     "AllowStoppingForUpdate",
     "DiscardLocalSsd",
 ];
@@ -435,7 +436,8 @@ async fn an_update_makes_or_refuses_every_change_and_removing_a_property_undoes_
             continue;
         }
         shows(&fixture, &case).unwrap();
-        let stays = patch["BootDisk"]["InitializeParams"]["Size"].is_number();
+        let stays = patch["BootDisk"]["InitializeParams"]["Size"].is_number()
+            || patch["DesiredStatus"].is_string();
         if happened == InPlace && !stays {
             succeeds(fixture.update(spec(consent.clone())).await);
             assert!(shows(&fixture, &case).is_err(), "{patch} outlived its removal");

@@ -420,14 +420,11 @@ async fn an_import_pins_nothing_that_dataproc_chose_or_keeps_changing() {
 }
 
 #[tokio::test]
-async fn a_removed_number_of_workers_goes_back_unless_the_autoscaler_takes_over() {
-    let policy = config(json!({ "AutoscalingConfig": { "PolicyUri": POLICY } }));
-    for (last, count) in [(cluster(json!({ "Labels": { "team": "data" } })), 2), (policy, 9)] {
-        let mut fixture = created(cluster(json!({}))).await;
-        succeeds(fixture.update(workers(9)).await);
-        succeeds(fixture.update(last).await);
-        assert_eq!(fact(&fixture, "/config/workerConfig/numInstances"), count);
-    }
+async fn a_removed_number_of_workers_stays() {
+    let mut fixture = created(cluster(json!({}))).await;
+    succeeds(fixture.update(workers(9)).await);
+    succeeds(fixture.update(cluster(json!({ "Labels": { "team": "data" } }))).await);
+    assert_eq!(fact(&fixture, "/config/workerConfig/numInstances"), 9);
 }
 
 #[tokio::test]

@@ -37,7 +37,6 @@ async fn a_cluster_that_deleted_itself_counts_as_deleted() {
 async fn removing_a_schedule_does_not_bring_back_the_one_before_it() {
     let mut fixture = with_a_schedule_of_its_own().await;
     succeeds(fixture.update(schedule("IdleDeleteTtl", "1209600s")).await);
-    fixture.world.run_for(Duration::from_hours(25)).await.unwrap();
     succeeds(fixture.update(cluster(json!({}))).await);
     fixture.world.run_for(Duration::from_hours(2)).await.unwrap();
     assert_eq!(fact(&fixture, IDLE_TTL), Value::Null);
@@ -47,18 +46,18 @@ async fn removing_a_schedule_does_not_bring_back_the_one_before_it() {
 async fn a_rollback_brings_back_the_schedule_before_it() {
     let mut fixture = with_a_schedule_of_its_own().await;
     succeeds(fixture.update(schedule("IdleDeleteTtl", "7200s")).await);
-    succeeds(fixture.update(cluster(json!({}))).await);
+    succeeds(fixture.roll_back_success().await);
     assert_eq!(fact(&fixture, IDLE_TTL), "3600s");
 }
 
 #[tokio::test]
-async fn a_schedule_that_only_a_failed_update_set_is_undone_by_any_next_update() {
+async fn a_schedule_that_only_a_failed_update_set_is_removed_by_the_next_update() {
     let mut fixture = with_a_schedule_of_its_own().await;
     let too_many = merged(&workers(5000), &schedule("IdleDeleteTtl", "7200s"));
     fails(fixture.update(too_many).await, "cannot have 5000 instances");
     assert_eq!(fact(&fixture, IDLE_TTL), "7200s");
     succeeds(fixture.update(workers(3)).await);
-    assert_eq!(fact(&fixture, IDLE_TTL), "3600s");
+    assert_eq!(fact(&fixture, IDLE_TTL), Value::Null);
 }
 
 #[tokio::test]
@@ -68,10 +67,10 @@ async fn a_rollback_to_a_deletion_time_that_has_passed_keeps_the_cluster() {
         let time = fixture.world.now() + Duration::from_hours(hours);
         schedule("AutoDeleteTime", &time.to_string())
     });
-    succeeds(fixture.create(soon.clone()).await);
+    succeeds(fixture.create(soon).await);
     succeeds(fixture.update(late).await);
     fixture.world.run_for(Duration::from_hours(2)).await.unwrap();
-    let reason = succeeds(fixture.update(soon).await).reason;
+    let reason = succeeds(fixture.roll_back_success().await).reason;
     assert!(reason.contains("now drift"), "{reason}");
     assert_eq!(drifted(&mut fixture).await, ["ClusterConfig.LifecycleConfig.AutoDeleteTime"]);
 }
