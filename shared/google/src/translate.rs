@@ -11,6 +11,7 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::marker::PhantomData;
+use std::sync::OnceLock;
 
 use longhaul_engine::CloudError;
 use schemars::generate::SchemaSettings;
@@ -24,6 +25,8 @@ const HIGHEST_ENUM_NUMBER: i32 = 99;
 /// Translates between the spec `S` and the message `M`.
 pub(crate) struct Translator<S, M> {
     schema: Value,
+    places: OnceLock<Vec<String>>,
+    patterns: OnceLock<Vec<&'static str>>,
     between: PhantomData<fn(S) -> M>,
 }
 
@@ -40,7 +43,7 @@ impl<S: JsonSchema + Serialize, M: Serialize + DeserializeOwned> Translator<S, M
     pub fn new() -> Self {
         let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
         let schema = settings.into_generator().into_root_schema_for::<S>().to_value();
-        Self { schema, between: PhantomData }
+        Self { schema, places: OnceLock::new(), patterns: OnceLock::new(), between: PhantomData }
     }
 
     pub fn message(&self, spec: &S) -> Result<M, CloudError> {
@@ -60,8 +63,9 @@ impl<S: JsonSchema + Serialize, M: Serialize + DeserializeOwned> Translator<S, M
     }
 
     /// The places in a message that properties carry, as an inventory's patterns.
-    pub fn carried(&self) -> Vec<String> {
-        places(&self.schema)
+    pub fn carried(&'static self) -> &'static [&'static str] {
+        let places = self.places.get_or_init(|| places(&self.schema));
+        self.patterns.get_or_init(|| places.iter().map(String::as_str).collect())
     }
 
     /// A dotted property's path in an update mask.

@@ -76,6 +76,10 @@ impl Resource for ComputeInstance {
         rules::problems(spec)
     }
 
+    fn create_problems(spec: &Spec) -> Vec<Problem> {
+        rules::create_problems(spec)
+    }
+
     fn physical_id(&self, spec: &Spec, generated_name: &str) -> Result<String, Problem> {
         let project = self.0.google.project(spec.project.as_deref())?;
         Ok(INSTANCES.id(project, &spec.zone, spec.name.as_deref().unwrap_or(generated_name)))

@@ -60,9 +60,23 @@ pub(super) fn problems(spec: &Spec) -> Vec<Problem> {
         problems.extend(keys(&path, &disk.attachment));
     }
     for (index, given) in spec.network_interface.iter().enumerate() {
-        problems.extend(interface(&Path::from("NetworkInterface").join(index), given, spec));
+        problems.extend(interface(&Path::from("NetworkInterface").join(index), given));
     }
     problems
+}
+
+/// An interface never changes, so an instance that exists has already passed this.
+pub(super) fn create_problems(spec: &Spec) -> Vec<Problem> {
+    let each = spec.network_interface.iter().enumerate().flat_map(|(index, given)| {
+        let region = given.subnetwork.as_ref().and_then(|link| part(link, "regions"));
+        let is_elsewhere = region.is_some_and(|region| region != region_of(&spec.zone));
+        let rule = "must be in the region of the instance's zone";
+        broken(
+            &Path::from("NetworkInterface").join(index),
+            &[(is_elsewhere, "Subnetwork", rule, &["Zone"])],
+        )
+    });
+    each.collect()
 }
 
 fn machine(spec: &Spec) -> Vec<Problem> {
@@ -174,14 +188,13 @@ fn scheduling(spec: &Spec) -> Vec<Problem> {
     broken(&Path::from("Scheduling"), rules)
 }
 
-fn interface(path: &Path, given: &NetworkInterface, spec: &Spec) -> Vec<Problem> {
+fn interface(path: &Path, given: &NetworkInterface) -> Vec<Problem> {
     // A name or link would never match the address that a read shows.
     let is_no_address = |text: &String| text.parse::<Ipv4Addr>().is_err();
     let mut external = given.access_config.iter().flat_map(|config| &config.nat_ip);
     let mut ipv6 = given.ipv6_access_config.iter().flat_map(|config| &config.external_ipv6);
     let stack = given.stack_type.unwrap_or(StackType::Ipv4Only);
     let stack_path = path.join("StackType").to_string();
-    let region = given.subnetwork.as_ref().and_then(|link| part(link, "regions"));
     let rules: &[Rule<'_>] = &[
         (given.network_ip.iter().any(is_no_address), "NetworkIp", ADDRESS_RULE, &[]),
         (external.any(is_no_address), "AccessConfig.NatIp", ADDRESS_RULE, &[]),
@@ -214,12 +227,6 @@ fn interface(path: &Path, given: &NetworkInterface, spec: &Spec) -> Vec<Problem>
             "SubnetworkProject",
             "needs Subnetwork",
             &[],
-        ),
-        (
-            region.is_some_and(|region| region != region_of(&spec.zone)),
-            "Subnetwork",
-            "must be in the region of the instance's zone",
-            &["Zone"],
         ),
     ];
     broken(path, rules)

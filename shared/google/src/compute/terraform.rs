@@ -51,6 +51,13 @@ pub(super) fn tidy(properties: &mut Value) {
     for field in unchosen.iter().chain(&CHOSEN_AT_START) {
         edit(properties, field, &|_| None);
     }
+    // Such an action belongs to a time limit that has no property, and is left out with it.
+    let scheduling = &properties["Scheduling"];
+    let is_preemptible =
+        scheduling["Preemptible"] == true || scheduling["ProvisioningModel"] == "SPOT";
+    if !is_preemptible && scheduling["MaxRunDuration"].is_null() {
+        edit(properties, "Scheduling.InstanceTerminationAction", &|_| None);
+    }
     features::respell_confidentiality(properties);
     // A confidential instance is the one sort that may migrate though it does not by default.
     let maintenance = if is_confidential(properties) { "TERMINATE" } else { "MIGRATE" };

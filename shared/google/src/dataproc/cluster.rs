@@ -1,5 +1,3 @@
-use std::sync::LazyLock;
-
 use google_cloud_dataproc_v1::model::{self, cluster_status};
 use longhaul_engine::{Inventory, Observation, Outputs, Power, Seen, State};
 use serde_json::{Value, json};
@@ -57,10 +55,6 @@ const DEFAULTS: &[(&str, &str)] = &[
     ("config.workerConfig.preemptibility", "1"),
 ];
 
-static CARRIED: LazyLock<Vec<String>> = LazyLock::new(|| API.carried());
-static IMPORTED: LazyLock<Vec<&str>> =
-    LazyLock::new(|| CARRIED.iter().map(String::as_str).collect());
-
 pub struct Cluster {
     pub(super) name: Name,
     pub(super) message: model::Cluster,
@@ -103,7 +97,7 @@ impl Cluster {
     pub(super) fn inventory(&self) -> Inventory {
         Inventory {
             reply: json!(self.message),
-            imported: &IMPORTED,
+            imported: API.carried(),
             output_only: OUTPUT_ONLY,
             defaults: DEFAULTS,
             managed_by: (self.message.labels.contains_key("goog-dataproc-workflow-instance-id"))

@@ -1,5 +1,3 @@
-use std::sync::LazyLock;
-
 use google_cloud_gkemulticloud_v1::model::{AwsCluster, aws_cluster};
 use longhaul_engine::{Inventory, Observation, Outputs, Path, Power, Seen, State};
 use serde_json::{Value, json};
@@ -42,10 +40,6 @@ const OUTPUT_ONLY: &[&str] = &[
     "updateTime",
     "workloadIdentityConfig",
 ];
-
-static CARRIED: LazyLock<Vec<String>> = LazyLock::new(|| API.carried());
-static IMPORTED: LazyLock<Vec<&str>> =
-    LazyLock::new(|| CARRIED.iter().map(String::as_str).collect());
 
 pub struct Cluster {
     /// As in the physical id. The message's own name has the project's number.
@@ -91,7 +85,12 @@ impl Cluster {
 
     pub(super) fn inventory(&self) -> Inventory {
         let reply = json!(self.message);
-        Inventory { reply, imported: &IMPORTED, output_only: OUTPUT_ONLY, ..Inventory::default() }
+        Inventory {
+            reply,
+            imported: API.carried(),
+            output_only: OUTPUT_ONLY,
+            ..Inventory::default()
+        }
     }
 
     pub(super) fn outputs(&self) -> Outputs {

@@ -130,10 +130,20 @@ async fn what_compute_engine_is_sure_to_refuse_is_refused_offline() {
         ),
         (json!({ "ReservationAffinity": { "Type": "SPECIFIC_RESERVATION" } }), "must be given if"),
         (json!({ "AttachedDisk": [{ "Source": "zones/us-east1-b/disks/a" }] }), "instance's zone"),
-        (interface(json!({ "Subnetwork": "regions/us-east1/subnetworks/a" })), "in the region of"),
         (interface(json!({ "Network": "default", "Ipv6AccessConfig": {} })), "needs StackType"),
     ] {
         let refusal = refusal(&fixture, &spec(patch));
         assert!(refusal.contains(saying), "{refusal}");
     }
+}
+
+#[tokio::test]
+async fn a_subnetwork_in_another_region_is_refused_before_the_create() {
+    let mut fixture = cloud().await;
+    let interface = json!({ "Subnetwork": "regions/us-east1/subnetworks/a" });
+    fails(
+        fixture.create(spec(json!({ "NetworkInterface": [interface] }))).await,
+        "in the region of",
+    );
+    assert_eq!(calls(&fixture), [""; 0]);
 }
