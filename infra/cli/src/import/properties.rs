@@ -83,9 +83,9 @@ fn block(
     inputs
 }
 
-/// Most empty lists only say that nothing was set. These would be missing, or get a default.
+/// Most empty lists only say that nothing was set. One that is required says "none".
 fn is_meant_to_be_empty(property: &Property, value: &Value) -> bool {
-    (property.required || property.keeps_empty)
+    property.required
         && matches!(property.shape, Shape::List { .. })
         && value.as_array().is_some_and(Vec::is_empty)
 }
@@ -129,7 +129,7 @@ fn drop_empty_blocks(schema: &Block, values: &mut Value) {
         if let Shape::Block(inner) = &property.shape {
             drop_empty_blocks(inner, value);
         }
-        property.required || property.keeps_empty || !is_empty(value)
+        property.required || !is_empty(value)
     });
 }
 

@@ -103,7 +103,7 @@ impl ResourcePlan {
     fn add(&mut self, new: &Side<'_>) {
         let policy = new.given.properties.policy();
         self.step = if policy.adopt { Step::Adopt } else { Step::Create };
-        for problem in policy.adoption_refusal().iter().chain(&new.fitted.problems_if_new) {
+        for problem in policy.adoption_refusal().iter().chain(&new.filled.problems_if_new) {
             self.refuse(&problem.to_string());
         }
     }
@@ -195,7 +195,7 @@ impl ResourcePlan {
             Some(Manner::Replace) => Step::Replace,
             Some(Manner::NoCall | Manner::InPlace | Manner::Disruptive) => Step::Update,
         };
-        let unmakeable = new.fitted.problems_if_new.first().filter(|_| self.step == Step::Replace);
+        let unmakeable = new.filled.problems_if_new.first().filter(|_| self.step == Step::Replace);
         if let Some(problem) = unmakeable {
             self.refuse(&format!("The replacement cannot be made. {problem}"));
         }

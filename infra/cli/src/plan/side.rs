@@ -14,14 +14,14 @@ use crate::source::{Filled, fill_placeholders};
 pub const UNKNOWN: &str = "(known at deployment)";
 
 pub struct Side<'a> {
-    pub fitted: Filled<'a>,
+    pub filled: Filled<'a>,
     pub given: Given,
 }
 
 impl<'a> Side<'a> {
     pub fn of(kind: &'a Kind, properties: &'a Node) -> Self {
-        let fitted = fill_placeholders(kind, properties);
-        Self { given: fitted.given(kind), fitted }
+        let filled = fill_placeholders(kind, properties);
+        Self { given: filled.given(kind), filled }
     }
 
     pub fn value(&self, path: &Path) -> Option<&Value> {
@@ -29,7 +29,7 @@ impl<'a> Side<'a> {
     }
 
     pub fn show(&self, path: &Path, value: Option<&Value>, mask: &Mask) -> String {
-        let places = &self.fitted.places;
+        let places = &self.filled.places;
         let mut inside = places.0.iter().filter(|place| place.path.is_within(path));
         let is_secret = places
             .nearest(path)
@@ -46,7 +46,7 @@ impl<'a> Side<'a> {
     /// The innermost places where a deployment may give the two sides different values.
     pub fn unsure_places(&self, other: &Self) -> Vec<Path> {
         let (ours, theirs) = (self.fingerprints(), other.fingerprints());
-        let unknown = self.fitted.places.unknown().chain(other.fitted.places.unknown());
+        let unknown = self.filled.places.unknown().chain(other.filled.places.unknown());
         let differing: Vec<&Path> = (unknown.map(|place| &place.path))
             .filter(|path| ours.get(path) != theirs.get(path))
             .collect();
@@ -56,7 +56,7 @@ impl<'a> Side<'a> {
     }
 
     /// Without the fields at these places that no call can change. Two different placeholders may
-    /// have been fitted to one value, and this makes the engine see a change there all the same.
+    /// have been given one value, and this makes the engine see a change there all the same.
     pub fn given_without(&self, kind: &Kind, places: &[&Path]) -> Given {
         let mut given = self.given.clone();
         for leaf in kind.leaves(&self.given.properties.values) {
@@ -70,6 +70,6 @@ impl<'a> Side<'a> {
     }
 
     fn fingerprints(&self) -> BTreeMap<&Path, u64> {
-        self.fitted.places.0.iter().map(|place| (&place.path, place.node.fingerprint())).collect()
+        self.filled.places.0.iter().map(|place| (&place.path, place.node.fingerprint())).collect()
     }
 }

@@ -154,6 +154,16 @@ fn a_template_holds_only_real_inputs() {
 }
 
 #[test]
+fn an_account_with_no_scopes_keeps_its_empty_list_and_can_be_rehearsed() {
+    let account = json!([{ "email": "till@shop.iam.gserviceaccount.com", "scopes": [] }]);
+    let template = template(&[instance("till", json!({ "service_account": account, "tags": [] }))]);
+    let properties = &template["Resources"]["TillComputeInstance"]["Properties"];
+    assert_eq!(properties["ServiceAccount"]["Scopes"], json!([]));
+    assert_eq!(properties.get("Tags"), None);
+    Folder::new().with("t.json", template.to_string()).run(&["rehearse", "t.json"]).exits(0);
+}
+
+#[test]
 fn an_old_cluster_comes_without_google_s_labels_or_empty_blocks() {
     let flat = json!({
         "name": "etl", "project": "shop", "region": "asia-east1",

@@ -1,5 +1,7 @@
 //! The list of IP configurations: what its items share, and putting it back as it was.
 
+use longhaul_sim::{Fault, Mishap};
+
 use crate::*;
 
 const SECOND: &str = "/properties/ipConfigurations/1/properties";
@@ -82,4 +84,40 @@ async fn an_import_is_told_of_settings_with_no_property_and_of_a_manager() {
     let unheard_of = "properties.ipConfigurations.0.properties.unheardOf";
     assert_eq!(left_out, [unheard_of, "properties.nicType", "properties.privateEndpoint"]);
     assert_eq!(inventory.managed_by.unwrap(), "the private endpoint /vault");
+}
+
+async fn shown(fixture: &Fixture) -> Value {
+    fixture.kind.describe(&fixture.id).await.unwrap().unwrap().live["IpConfiguration"].clone()
+}
+
+#[tokio::test]
+async fn a_rollback_puts_back_what_an_update_overwrote_in_the_list() {
+    for moves_primary in [false] {
+        let mut fixture = created(json!({})).await;
+        let theirs = json!([{ "id": pool("theirs") }]);
+        tamper(&fixture, &format!("{FIRST}/loadBalancerBackendAddressPools"), theirs);
+        let before = shown(&fixture).await;
+        let main = json!({
+            "Primary": !moves_primary,
+            "LoadBalancerBackendAddressPoolsIds": [pool("ours")],
+            "PublicIpAddressId": network("publicIPAddresses/door"),
+            "ApplicationSecurityGroupIds": [group("web")],
+        });
+        let failing = interface(pair(main, json!({ "Primary": moves_primary })));
+        fixture.simulator.inject(Fault::once(Mishap::FailsLater, PUT));
+        fails(fixture.update(failing.clone()).await, "InternalExecutionError");
+        assert_ne!(shown(&fixture).await, before);
+        succeeds(fixture.roll_back(failing).await);
+        assert_eq!(shown(&fixture).await, before);
+    }
+}
+
+#[tokio::test]
+async fn a_dynamic_address_is_released_only_after_the_rest_of_an_update_has_worked() {
+    let mut fixture = created(json!({})).await;
+    let address = fact(&fixture, &format!("{FIRST}/privateIPAddress"));
+    fixture.simulator.inject(Fault::once(Mishap::Reject, PATCH));
+    let patch = merged(&sole(fixed("10.1.1.10")), &json!({ "Tags": { "a": "b" } }));
+    fails(fixture.patch(patch).await, "InvalidRequestFormat");
+    assert_eq!(fact(&fixture, &format!("{FIRST}/privateIPAddress")), address);
 }

@@ -7,7 +7,6 @@
 //! |---|---|---|
 //! | `x-aliases` | a field | Other names for it. Case and underscores never need an alias. |
 //! | `x-not-empty` | a field | An empty string is an error, not "unset". |
-//! | `x-keep-empty` | a list | An empty list differs from none, so `import` keeps it. |
 //! | `x-placeholder` | text, or a list of it | What stands in offline for a value that only a deployment knows: one form, or several to pick from. `NAME` in it becomes a word, and `NUMBER` one from 100 to 255, that follows from the value's source. |
 //! | `x-rule` | a field | What its `pattern` asks for, in words that follow "must". |
 //! | `x-refused` | a struct | Names that are not accepted, each with the reason. An output's starts with "is an output". |

@@ -30,7 +30,6 @@ pub struct Property {
     pub description: String,
     pub required: bool,
     pub not_empty: bool,
-    pub keeps_empty: bool,
     pub placeholders: Vec<String>,
     /// Text that is no secret, but may be given as a reference to one and is then treated as one.
     pub may_be_reference: bool,
@@ -106,7 +105,6 @@ impl Block {
             description: text(&field["description"]).unwrap_or_default(),
             required: required.contains(name),
             not_empty: field["x-not-empty"] == true,
-            keeps_empty: field["x-keep-empty"] == true,
             placeholders: strings(&field["x-placeholder"]),
             may_be_reference: field["x-may-be-reference"] == true,
             shape: Shape::from_json(field),
