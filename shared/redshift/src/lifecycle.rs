@@ -68,6 +68,24 @@ pub(crate) async fn restore(client: &Client, id: &str, spec: &Spec) -> Applied {
     accepted(request.send().await)
 }
 
+pub(crate) fn unset_by_create(spec: &Spec) -> &'static [&'static str] {
+    const SET_ONLY_BY_CREATE: usize = 3;
+    const UNSET_BY_RESTORE: [&str; 10] = [
+        "MasterUserPassword",
+        "Tags",
+        "ClusterVersion",
+        // Neither call takes these.
+        "DeferMaintenance",
+        "LoggingProperties",
+        "NamespaceResourcePolicy",
+        "DestinationRegion",
+        "SnapshotCopyGrantName",
+        "SnapshotCopyRetentionPeriod",
+        "SnapshotCopyManualRetentionPeriod",
+    ];
+    if spec.restores() { &UNSET_BY_RESTORE } else { &UNSET_BY_RESTORE[SET_ONLY_BY_CREATE..] }
+}
+
 pub(crate) async fn delete(
     client: &Client,
     target: &Target<'_>,

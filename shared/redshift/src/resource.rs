@@ -122,12 +122,7 @@ impl Resource for RedshiftCluster {
     }
 
     fn unset_by_create(spec: &Spec) -> &'static [&'static str] {
-        match (spec.restores(), spec.defer_maintenance == Some(true)) {
-            (true, true) => &["MasterUserPassword", "DeferMaintenance"],
-            (true, false) => &["MasterUserPassword"],
-            (false, true) => &["DeferMaintenance"],
-            (false, false) => &[],
-        }
+        lifecycle::unset_by_create(spec)
     }
 
     fn from_terraform(attributes: &mut Map<String, Value>) {

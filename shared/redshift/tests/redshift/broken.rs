@@ -42,3 +42,23 @@ async fn a_read_that_keeps_failing_stops_nothing_that_has_no_use_for_it() {
         assert!(final_snapshot(&fixture).is_some());
     }
 }
+
+#[tokio::test]
+async fn what_cannot_be_read_is_not_drift_and_is_never_said_to_have_changed() {
+    let used = json!({ "LoggingProperties": { "BucketName": "audit" }, "NamespaceResourcePolicy": { "Statement": [] } });
+    for name in ["LoggingProperties", "NamespaceResourcePolicy"] {
+        let mut fixture = running(used.clone()).await;
+        fail_for_good(&fixture, Mishap::Deny);
+        assert_eq!(fixture.drift().await, []);
+        succeeded(fixture.patch(json!({ "NumberOfNodes": 4 })).await);
+        failed_with(fixture.patch(json!({ name: null })).await, "AccessDenied");
+    }
+}
+
+#[tokio::test]
+async fn a_cluster_without_its_key_has_drifted() {
+    let mut fixture = running(json!({ "KmsKeyId": "data-key" })).await;
+    set_fact(&fixture, "/ClusterStatus", "inaccessible-kms-key");
+    let drift = format!("{:?}", fixture.drift().await);
+    assert!(drift.contains("inaccessible-kms-key"), "{drift}");
+}

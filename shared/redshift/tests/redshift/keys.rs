@@ -1,3 +1,5 @@
+use longhaul_embedded::StackResource;
+use longhaul_sim::Tampering;
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -39,4 +41,14 @@ async fn a_restore_does_not_read_the_user_name_that_it_cannot_set() {
     let fixture =
         running(json!({ "MasterUsername": LOGIN, "SnapshotIdentifier": "nightly" })).await;
     assert_eq!(fact(&fixture, "MasterUsername"), "awsuser");
+}
+
+#[tokio::test]
+async fn a_cluster_is_adopted_and_not_replaced_when_its_user_name_is_a_reference() {
+    let mut fixture = running(json!({ "ClusterIdentifier": "old" })).await;
+    fixture.simulator.tamper("old", &Tampering::SetMark(None));
+    fixture.resource = StackResource::new("heir", "Subject", "Custom::RedshiftCluster");
+    let adoption = json!({ "ClusterIdentifier": "old", "Adopt": true, "MasterUsername": LOGIN });
+    succeeded(fixture.create(warehouse(adoption)).await);
+    assert_eq!(fixture.change_names(), ["CreateTags"]);
 }

@@ -14,4 +14,5 @@ mod restoring;
 mod rotation;
 mod simulator;
 mod support;
+mod undoing;
 mod updating;

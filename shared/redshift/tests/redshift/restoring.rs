@@ -8,7 +8,7 @@ use crate::support::*;
 
 #[tokio::test]
 async fn a_restore_replaces_the_mark_it_inherits_then_sets_tags_and_password() {
-    let source = json!({ "DBName": "sales", "NumberOfNodes": 4, "FinalSnapshotIdentifier": "farewell", "MasterUserPassword": PASSWORD });
+    let source = json!({ "DBName": "sales", "NumberOfNodes": 4, "FinalSnapshotIdentifier": "farewell", "Tags": { "team": "old" }, "MasterUserPassword": PASSWORD });
     let mut fixture = running(source).await;
     succeeded(fixture.delete().await);
     fixture.changes();
