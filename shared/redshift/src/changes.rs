@@ -5,11 +5,13 @@ use std::time::Duration;
 use longhaul_engine::{Call, Effect, Field, Group, Power, Problem, Review};
 use serde_json::Value;
 
+use crate::conflicts::NEEDS_WHOLE_HSM;
 use crate::resize::{Method, NEEDS_CONSENT, method};
 use crate::rules::{broken, port_range};
 use crate::spec::has_managed_storage;
 use crate::{RedshiftCluster, policy, rotation};
 
+const HSM: [&str; 2] = ["HsmClientCertificateIdentifier", "HsmConfigurationIdentifier"];
 const SIZE: [&str; 3] = ["NodeType", "ClusterType", "NumberOfNodes"];
 
 /// Redshift refuses many combinations, so each of these is a request of its own.
@@ -188,6 +190,12 @@ pub(crate) fn refusals(review: &Review<'_, RedshiftCluster>) -> Vec<Problem> {
                 && method(current, wanted, review.live) == Some(Method::Classic),
             "NumberOfNodes",
             NEEDS_CONSENT,
+        ),
+        (
+            HSM.iter().any(|name| review.touches(name) && current[name].is_null())
+                && wanted.has_half_an_hsm(),
+            "HsmConfigurationIdentifier",
+            NEEDS_WHOLE_HSM,
         ),
         (review.touches("Port") && port_is_outside, port, allowed_ports),
         (

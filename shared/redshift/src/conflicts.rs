@@ -5,6 +5,8 @@ use longhaul_engine::Problem;
 use crate::rules::port_range;
 use crate::spec::{ClusterType, LogDestination, Logging, RelocationStatus, Spec};
 
+pub(crate) const NEEDS_WHOLE_HSM: &str =
+    "must be given together with HsmClientCertificateIdentifier";
 const NEVER_ALONE: [&str; 5] =
     ["dc2.8xlarge", "ra3.4xlarge", "ra3.16xlarge", "rg.4xlarge", "rg.12xlarge"];
 
@@ -38,6 +40,12 @@ pub(crate) fn of_new_cluster(spec: &Spec) -> Vec<Problem> {
             &["ManageMasterPassword"],
         ),
         (port_is_outside, port, allowed_ports, &["NodeType"]),
+        (
+            spec.has_half_an_hsm(),
+            "HsmConfigurationIdentifier",
+            NEEDS_WHOLE_HSM,
+            &["HsmClientCertificateIdentifier"],
+        ),
     ];
     problems(conflicts)
 }

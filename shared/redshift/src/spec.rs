@@ -240,6 +240,11 @@ impl Spec {
         ["dc1.", "dc2.", "ds2."].iter().any(|family| self.node_type.starts_with(family))
     }
 
+    pub(crate) fn has_half_an_hsm(&self) -> bool {
+        self.hsm_client_certificate_identifier.is_some()
+            != self.hsm_configuration_identifier.is_some()
+    }
+
     pub(crate) fn password(&self) -> Option<&str> {
         self.master_user_password.as_ref().and_then(Secret::revealed)
     }

@@ -107,6 +107,7 @@ fn what_redshift_would_refuse_is_refused_naming_the_property() {
         (json!({ "VpcSecurityGroupIds": ["warehouse"] }), "VpcSecurityGroupIds.0"),
         (json!({ "ElasticIp": "eipalloc-1", "PubliclyAccessible": true }), "ElasticIp"),
         (json!({ "KmsKeyId": "arn:aws:iam::123456789012:role/a" }), "KmsKeyId"),
+        (json!({ "HsmClientCertificateIdentifier": "client" }), "HsmConfigurationIdentifier"),
         (json!({ "SnapshotArn": "nightly" }), "SnapshotArn"),
         (json!({ "SnapshotIdentifier": "nightly", "OwnerAccount": "me" }), "OwnerAccount"),
         (json!({ "NodeType": "ra3.4xlarge", "NumberOfNodes": null }), "NumberOfNodes"),

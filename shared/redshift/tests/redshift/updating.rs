@@ -252,6 +252,7 @@ async fn impossible_changes_are_refused_before_any_call() {
         (json!({ "ElasticIp": null }), "ElasticIp: can be removed only"),
         (json!({ "MultiAZ": true }), "MultiAZ: cannot be turned on"),
         (json!({ "Port": 5000 }), "Port: must be in"),
+        (json!({ "HsmClientCertificateIdentifier": "client" }), "must be given together"),
     ] {
         let wanted = merged(&merged(&before, &patch), &json!({ "Tags": { "team": "data" } }));
         failed_with(fixture.update(wanted.clone()).await, words);
