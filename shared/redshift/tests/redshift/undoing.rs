@@ -26,12 +26,10 @@ async fn a_rollback_puts_back_every_value_that_was_overwritten() {
         let described = async |fixture: &longhaul_embedded::Fixture| {
             fixture.kind.describe(&fixture.id).await.unwrap().unwrap().live
         };
-        let (before, original) = (described(&fixture).await, fixture.properties.clone());
-        let wanted = merged(&original, &patch);
-        succeeded(fixture.update(wanted.clone()).await);
+        let before = described(&fixture).await;
+        succeeded(fixture.patch(patch.clone()).await);
         assert_ne!(described(&fixture).await, before, "{patch}");
-        fixture.properties = original;
-        succeeded(fixture.roll_back(wanted).await);
+        succeeded(fixture.roll_back_success().await);
         assert_eq!(described(&fixture).await, before, "{patch}");
         assert_eq!(fact(&fixture, "DeferredMaintenanceWindow"), Value::Null);
     }
@@ -56,4 +54,24 @@ async fn nothing_irreversible_is_done_before_a_resize_that_is_refused() {
         failed_with(fixture.patch(merged(&patch, &json!({ "NumberOfNodes": 4 }))).await, "Resize");
         assert_eq!(fixture.change_names(), ["ResizeCluster"], "{patch}");
     }
+}
+
+#[tokio::test]
+async fn a_rollback_leaves_the_new_key_even_if_the_copying_cannot_restart_with_it() {
+    let mut fixture = running(json!({ "DestinationRegion": "us-west-2" })).await;
+    succeeded(fixture.patch(json!({ "DestinationRegion": null, "KmsKeyId": "data-key" })).await);
+    fixture.changes();
+    succeeded(fixture.roll_back_success().await);
+    assert_eq!(fact(&fixture, "KmsKeyId"), Value::Null);
+    assert_eq!(fixture.change_names(), ["ModifyCluster"]);
+    assert!(fixture.drift().await.iter().any(|one| one.path == "DestinationRegion".into()));
+}
+
+#[tokio::test]
+async fn a_rollback_never_gives_the_old_count_to_a_node_type_that_cannot_go_back() {
+    let mut fixture = running(json!({ "NodeType": "dc2.large", "NumberOfNodes": 4 })).await;
+    succeeded(fixture.patch(json!({ "NodeType": "ra3.4xlarge", "NumberOfNodes": 2 })).await);
+    succeeded(fixture.roll_back_success().await);
+    assert_eq!(fixture.change_names(), ["ResizeCluster"]);
+    assert_eq!(fixture.drift().await.len(), 2);
 }
