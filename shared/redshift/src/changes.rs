@@ -1,18 +1,13 @@
-//! How each property changes, and the changes that are refused.
+//! How each property changes.
 
 use std::time::Duration;
 
-use longhaul_engine::{Call, Effect, Field, Group, Power, Problem, Review};
+use longhaul_engine::{Call, Effect, Field, Group, Power};
 use serde_json::Value;
 
-use crate::conflicts::NEEDS_WHOLE_HSM;
-use crate::resize::{Method, NEEDS_CONSENT, method};
-use crate::rules::{broken, port_range};
-use crate::spec::has_managed_storage;
-use crate::{RedshiftCluster, policy, rotation};
+use crate::{policy, rotation};
 
-const HSM: [&str; 2] = ["HsmClientCertificateIdentifier", "HsmConfigurationIdentifier"];
-const SIZE: [&str; 3] = ["NodeType", "ClusterType", "NumberOfNodes"];
+pub(crate) const SIZE: [&str; 3] = ["NodeType", "ClusterType", "NumberOfNodes"];
 
 /// Redshift refuses many combinations, so each of these is a request of its own.
 #[derive(Clone, Copy, Debug)]
@@ -149,95 +144,6 @@ fn disruptive() -> Vec<Group<Change>> {
         call(Change::Revision, "ChangeRevision", 10)
             .changes([field("RevisionTarget").unreadable().irreversible_when(always)]),
     ]
-}
-
-pub(crate) fn refusals(review: &Review<'_, RedshiftCluster>) -> Vec<Problem> {
-    let Review { current, wanted, .. } = review;
-    let resizes = review.touches("NodeType") || review.touches("NumberOfNodes");
-    let may_relocate = wanted.availability_zone_relocation == Some(true)
-        || current["AvailabilityZoneRelocation"] == true;
-    let (port_is_outside, port, allowed_ports) = port_range(wanted);
-    let gains_address = review.touches("ElasticIp") && wanted.elastic_ip.is_some();
-    let copies = wanted.destination_region.is_some();
-    let (keeps_copying, starts_copying) = match current["DestinationRegion"] {
-        Value::Null => (false, copies),
-        _ => (copies, false),
-    };
-    let while_copying = "cannot change while snapshots are copied to another region \
-        (remove DestinationRegion, and put it back in a later update)";
-    if wanted.has_local_storage() && current["NodeType"].as_str().is_some_and(has_managed_storage) {
-        // The count is refused too: it was meant for the other type, and could cost far more.
-        let why = "cannot change: Redshift does not resize RA3 or RG nodes to an older type";
-        let refused = broken(SIZE.map(|name| (review.touches(name), name, why)));
-        if !refused.is_empty() {
-            return refused;
-        }
-    }
-    broken([
-        (review.touches("Encrypted") && keeps_copying, "Encrypted", while_copying),
-        (review.touches("KmsKeyId") && keeps_copying, "KmsKeyId", while_copying),
-        // A rollback gives up on what is blamed, and the key matters more than the copies.
-        (
-            (review.touches("Encrypted") || review.touches("KmsKeyId"))
-                && review.touches("DestinationRegion")
-                && starts_copying,
-            "DestinationRegion",
-            "cannot be added while encryption changes (add it in a later update)",
-        ),
-        (
-            resizes
-                && wanted.classic != Some(true)
-                && method(current, wanted, review.live) == Some(Method::Classic),
-            "NumberOfNodes",
-            NEEDS_CONSENT,
-        ),
-        (
-            HSM.iter().any(|name| review.touches(name) && current[name].is_null())
-                && wanted.has_half_an_hsm(),
-            "HsmConfigurationIdentifier",
-            NEEDS_WHOLE_HSM,
-        ),
-        (review.touches("Port") && port_is_outside, port, allowed_ports),
-        (
-            review.touches("AvailabilityZone")
-                && current["AvailabilityZone"].is_string()
-                && !may_relocate,
-            "AvailabilityZone",
-            "can change only if AvailabilityZoneRelocation is true",
-        ),
-        (
-            review.touches("ElasticIp")
-                && wanted.elastic_ip.is_none()
-                && wanted.publicly_accessible == Some(true),
-            "ElasticIp",
-            "can be removed only by setting PubliclyAccessible to false",
-        ),
-        (
-            gains_address && current["AvailabilityZoneRelocation"] == true,
-            "ElasticIp",
-            "cannot be attached while relocation is on, as it often is by default \
-             (set AvailabilityZoneRelocation to false in an earlier update)",
-        ),
-        (
-            gains_address && current["MultiAZ"] == true,
-            "ElasticIp",
-            "cannot be attached to a Multi-AZ cluster",
-        ),
-        (
-            review.touches("MultiAZ")
-                && wanted.multi_az == Some(true)
-                && wanted.elastic_ip.is_some(),
-            "MultiAZ",
-            "cannot be turned on for a cluster with an ElasticIp",
-        ),
-        (
-            review.touches("ManageMasterPassword")
-                && wanted.manage_master_password == Some(false)
-                && wanted.master_user_password.is_none(),
-            "MasterUserPassword",
-            "is required to take the password back from Redshift",
-        ),
-    ])
 }
 
 fn field(name: &str) -> Field {

@@ -16,6 +16,7 @@ mod modify;
 mod observe;
 mod outputs;
 mod policy;
+mod refusals;
 mod resize;
 mod resource;
 mod rotation;

@@ -12,7 +12,9 @@ use crate::client::Clients;
 use crate::errors::given_state;
 use crate::live::Live;
 use crate::spec::{LONGEST_CLUSTER_NAME, Spec};
-use crate::{actions, implied, import, lifecycle, modify, observe, outputs, rotation, rules, tags};
+use crate::{
+    actions, implied, import, lifecycle, modify, observe, outputs, refusals, rotation, rules, tags,
+};
 
 /// `Custom::RedshiftCluster`, in the account and region that its client is for.
 pub struct RedshiftCluster {
@@ -103,7 +105,7 @@ impl Resource for RedshiftCluster {
     }
 
     fn refusals(review: &Review<'_, Self>) -> Vec<Problem> {
-        changes::refusals(review)
+        refusals::of_update(review)
     }
 
     fn collision(predecessor: &Live, successor: &Spec) -> Option<Problem> {
