@@ -55,9 +55,11 @@ pub(crate) fn attribute(
 
 /// Whether `Ref`, or this attribute, is sure to give a name, an id or an ARN as its placeholder does.
 pub(crate) fn has_known_form(type_name: &str, attribute: Option<&str>) -> bool {
-    match (type_name, attribute) {
-        ("AWS::IAM::Role" | "AWS::KMS::Key" | "AWS::S3::Bucket", None | Some("Arn")) => true,
-        ("AWS::EC2::Subnet" | "AWS::EC2::VPC" | "AWS::EC2::EIP", None) => true,
+    match type_name {
+        "AWS::IAM::Role" | "AWS::KMS::Key" | "AWS::S3::Bucket" => {
+            attribute.is_none_or(|name| name == "Arn")
+        }
+        "AWS::EC2::Subnet" | "AWS::EC2::VPC" | "AWS::EC2::EIP" => attribute.is_none(),
         _ => false,
     }
 }
