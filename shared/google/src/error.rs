@@ -9,6 +9,7 @@ use longhaul_protocol::{causes, explain};
 
 /// For errors that usually pass, such as a resource that is busy, but may be the user's mistake.
 const BRIEFLY: Failure = Failure::NotNow { patience: Some(Duration::from_mins(2)) };
+const ONCE_MORE: Failure = Failure::NotNow { patience: Some(Duration::from_secs(1)) };
 /// For errors that pass by themselves, such as a race with another writer.
 const PATIENTLY: Failure = Failure::NotNow { patience: None };
 const RATE_LIMITS: [&str; 5] = [
@@ -60,6 +61,9 @@ pub(crate) fn of_operation(status: &Status) -> CloudError {
 
 /// The same for Compute, whose operations have codes of their own.
 pub(crate) fn of_compute_operation(code: &str, message: String) -> CloudError {
+    // A condition that held when the call was accepted, and not at its end, may have been changing.
+    // So even a policy is asked about again; if it stands, the next reply can say so.
+    let is_condition = code == "CONDITION_NOT_MET";
     let code = match code {
         "CONDITION_NOT_MET" | "RESOURCE_NOT_READY" => Code::Aborted,
         "INTERNAL_ERROR" => Code::Unavailable,
@@ -69,7 +73,12 @@ pub(crate) fn of_compute_operation(code: &str, message: String) -> CloudError {
         _ => Code::Unknown,
     };
     let sorted = of_operation(&Status::default().set_code(code).set_message(&message));
-    CloudError { message, ..sorted }
+    let failure = if is_condition && sorted.failure == Failure::Rejected {
+        ONCE_MORE
+    } else {
+        sorted.failure
+    };
+    CloudError::new(failure, message)
 }
 
 /// The code, the message, and each detail that tells a person what to mend.
@@ -213,7 +222,7 @@ mod tests {
     fn a_compute_operation_is_sorted_by_its_code_unless_its_message_has_another_cause() {
         for (code, message, expected) in [
             ("CONDITION_NOT_MET", "The fingerprint is stale", PATIENTLY),
-            ("CONDITION_NOT_MET", "Constraint constraints/compute.x violated", Failure::Rejected),
+            ("CONDITION_NOT_MET", "Constraint constraints/compute.x violated", ONCE_MORE),
             ("INTERNAL_ERROR", "", PATIENTLY),
             ("RESOURCE_OPERATION_RATE_EXCEEDED", "", Failure::Throttled),
             ("RESOURCE_ALREADY_EXISTS", "", BRIEFLY),

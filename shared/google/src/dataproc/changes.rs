@@ -1,8 +1,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use longhaul_engine::{Call, Effect, Field, Group, Power, Problem, Review};
-use serde_json::Value;
+use longhaul_engine::{Call, Effect, Field, Group, Path, Power, Problem, Review};
+use serde_json::{Map, Value};
 
 use super::rules::{autoscales, duration, timestamp};
 use super::{DataprocCluster, NODE_GROUPS};
@@ -88,21 +88,19 @@ pub fn groups() -> Vec<Group<Patch>> {
 
 /// Dataproc changes a schedule or the users of a cluster that was made with them, but adds neither.
 pub fn refusals(review: &Review<'_, DataprocCluster>) -> Vec<Problem> {
-    let is_set = |block: &Value| block.as_object().is_some_and(|entries| !entries.is_empty());
-    let config = &review.current["ClusterConfig"];
+    let size = |block: &str| {
+        Path::from(block).get(review.current).and_then(Value::as_object).map_or(0, Map::len)
+    };
     // A live cluster keeps the block, with no properties in it, when its schedule is removed.
-    let has_schedule = review.live.map_or(is_set(&config["LifecycleConfig"]), |live| {
+    let has_schedule = review.live.map_or(size(SCHEDULE) > 0, |live| {
         live.message.config.as_ref().is_some_and(|config| config.lifecycle_config.is_some())
     });
-    let has_users =
-        is_set(&config["SecurityConfig"]["IdentityConfig"]["UserServiceAccountMapping"]);
-    let wanted = review.wanted.cluster_config.as_ref();
-    let wanted =
-        wanted.and_then(|config| config.security_config.as_ref()?.identity_config.as_ref());
-    let wants_users = wanted.is_some_and(|users| !users.user_service_account_mapping.is_empty());
+    let changed = review.differences.iter().filter(|one| one.path.is_within(&USERS.into()));
+    let (set, removed): (Vec<_>, Vec<_>) = changed.partition(|one| one.wanted.is_some());
+    let switches_tenancy = size(USERS) == 0 || set.is_empty() && removed.len() >= size(USERS);
     let refused = [
         (SCHEDULE, !has_schedule, "cannot be added to a cluster that was made without a schedule"),
-        (USERS, has_users != wants_users, "cannot turn multi-tenancy on or off"),
+        (USERS, switches_tenancy, "cannot turn multi-tenancy on or off"),
     ];
     let refused = refused.into_iter().filter(|(path, is_so, _)| *is_so && review.touches(path));
     refused

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::gke_aws::{control_plane, created};
-use crate::support::{fact, identity_by_number, inventory, refusal, succeeds};
+use crate::support::{fact, identity_by_number, inventory, refusal, succeeds, tamper};
 
 #[tokio::test]
 async fn a_removed_root_volume_returns_to_google_s_defaults() {
@@ -47,4 +47,16 @@ async fn a_name_is_refused_offline_where_google_needs_an_arn() {
     ] {
         assert!(refusal(&fixture, &control_plane(patch)).contains("'s ARN"));
     }
+}
+
+#[tokio::test]
+async fn a_rollback_puts_back_a_proxy_that_the_template_never_named() {
+    let mut fixture = created(control_plane(json!({}))).await;
+    let arn = "arn:aws:secretsmanager:eu-west-1:111122223333:secret:proxy";
+    let theirs = json!({ "secretArn": arn, "secretVersion": "one" });
+    tamper(&fixture, "/controlPlane/proxyConfig", theirs.clone());
+    let ours = json!({ "ProxyConfig": { "SecretArn": arn, "SecretVersion": "two" } });
+    succeeds(fixture.update(control_plane(ours)).await);
+    succeeds(fixture.roll_back_success().await);
+    assert_eq!(fact(&fixture, "/controlPlane/proxyConfig"), theirs);
 }

@@ -3,6 +3,7 @@
 
 mod access;
 mod compute;
+mod confidential;
 mod dataproc;
 mod every_field;
 mod gke_aws;

@@ -32,6 +32,7 @@ pub(super) fn create(
 ) -> Result<Change, ApiError> {
     let (project, region) = (path[2], path[4]);
     check(&cluster)?;
+    check_properties(&cluster)?;
     check_deletion_time(&cluster, context.now)?;
     let (name, uuid) = (text(&cluster["clusterName"]).to_owned(), uuid(context.random));
     let bucket = |purpose: &str| format!("dataproc-{purpose}-{region}-{}", &uuid[..8]);
@@ -161,6 +162,16 @@ fn check(cluster: &Value) -> Result<(), ApiError> {
         return check_labels(&cluster["labels"]);
     };
     Err(Code::InvalidArgument.because(complaint))
+}
+
+/// The refusal quotes the value.
+fn check_properties(cluster: &Value) -> Result<(), ApiError> {
+    let properties = at(cluster, "/config/softwareConfig/properties").as_object();
+    match properties.into_iter().flatten().find(|(key, _)| !key.contains(':')) {
+        Some((key, value)) => Err(Code::InvalidArgument
+            .because(format!("The property {key}={} has no file prefix.", text(value)))),
+        None => Ok(()),
+    }
 }
 
 fn allows_no_workers(config: &Value) -> bool {

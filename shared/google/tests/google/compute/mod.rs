@@ -18,7 +18,7 @@ const KEYS: [&str; 2] = [
 ];
 
 /// The smallest instance, with this merged in.
-fn spec(patch: Value) -> Value {
+pub fn spec(patch: Value) -> Value {
     let minimal = json!({
         "Project": "shop", "Zone": "europe-west4-a", "MachineType": "n2-standard-2",
         "BootDisk": { "InitializeParams": { "Image": "debian-cloud/debian-12" } },

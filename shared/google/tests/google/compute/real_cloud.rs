@@ -147,3 +147,70 @@ async fn a_subnetwork_in_another_region_is_refused_before_the_create() {
     );
     assert_eq!(calls(&fixture), [""; 0]);
 }
+
+#[tokio::test]
+async fn an_existing_boot_disk_gets_its_labels_after_the_create() {
+    let labelled = |labels: Value| json!({ "BootDisk": { "Source": "kept", "InitializeParams": { "Image": null, "Labels": labels } } });
+    let mut fixture = created(labelled(json!({ "tier": "gold" }))).await;
+    assert_eq!(fact(&fixture, "/disks/0/initializeParams/labels"), json!({ "tier": "gold" }));
+    succeeds(fixture.patch(labelled(json!({ "team": "web" }))).await);
+    let both = json!({ "tier": "gold", "team": "web" });
+    assert_eq!(fact(&fixture, "/disks/0/initializeParams/labels"), both);
+}
+
+#[tokio::test]
+async fn another_spelling_of_the_image_or_disk_type_is_no_change() {
+    let disk = |image: &str, kind: &str| json!({ "BootDisk": { "InitializeParams": { "Image": image, "Type": kind } } });
+    let link = "https://www.googleapis.com/compute/v1/projects/debian-cloud/global/images/family/debian-12";
+    let in_zone = "zones/europe-west4-a/diskTypes/pd-ssd";
+    for (one, other) in [("debian-12", link), ("golden", "projects/shop/global/images/golden")] {
+        let mut fixture = created(disk(one, "pd-ssd")).await;
+        succeeds(fixture.patch(disk(other, in_zone)).await);
+        assert_eq!(calls(&fixture), [""; 0]);
+    }
+    for (one, other) in [("debian-12", "depot/debian-12"), ("golden", "depot/golden")] {
+        fails(created(disk(one, "pd-ssd")).await.patch(disk(other, "pd-ssd")).await, "replaces");
+    }
+}
+
+#[tokio::test]
+async fn a_disk_grows_only_after_every_change_that_could_be_refused() {
+    let mut fixture = created(json!({})).await;
+    fixture.simulator.inject(Fault::once(Mishap::Reject, "compute.instances.addResourcePolicies"));
+    let both = json!({ "BootDisk": { "InitializeParams": { "Size": 50 } }, "ResourcePolicies": ["nightly"] });
+    fails(fixture.patch(both).await, "refused");
+    assert_eq!(fact(&fixture, "/disks/0/diskSizeGb"), "10");
+}
+
+#[tokio::test]
+async fn an_instance_is_changed_under_its_project_s_number() {
+    let mut fixture = created(json!({ "Name": "till" })).await;
+    let number = longhaul_sim::project_number("shop");
+    let larger = json!({ "InitializeParams": { "Size": 50 } });
+    succeeds(fixture.patch(json!({ "Project": number, "BootDisk": larger })).await);
+    assert_eq!(calls(&fixture), ["compute.disks.resize"]);
+    assert_eq!(drifted(&mut fixture).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_rollback_puts_back_what_was_there_absent_included() {
+    let external = json!([{ "Network": "default", "AccessConfig": {} }]);
+    let mut fixture =
+        created(json!({ "AllowStoppingForUpdate": true, "NetworkInterface": external })).await;
+    tamper(&fixture, "/advancedMachineFeatures/threadsPerCore", 2);
+    let update = json!({
+        "AdvancedMachineFeatures": { "ThreadsPerCore": 1, "VisibleCoreCount": 1 },
+        "Scheduling": { "MaxRunDuration": { "Seconds": 600 }, "InstanceTerminationAction": "DELETE" },
+        "BootDisk": { "InitializeParams": { "Labels": { "tier": "gold" } } },
+        "ResourcePolicies": ["nightly"],
+        "NetworkInterface": [{ "Network": "default" }],
+    });
+    let scheduling = fact(&fixture, "/scheduling");
+    succeeds(fixture.patch(update).await);
+    assert_eq!(succeeds(fixture.roll_back_success().await).reason, "");
+    assert_eq!(fact(&fixture, "/advancedMachineFeatures"), json!({ "threadsPerCore": 2 }));
+    assert_eq!(fact(&fixture, "/scheduling"), scheduling);
+    assert_eq!(fact(&fixture, "/disks/0/initializeParams/labels"), Value::Null);
+    assert_eq!(fact(&fixture, "/resourcePolicies"), json!([]));
+    assert!(fact(&fixture, "/networkInterfaces/0/accessConfigs/0/natIP").is_string());
+}

@@ -38,7 +38,7 @@ fn on_compute_engine() -> Value {
     serde_json::from_str(include_str!("../samples/dataproc_on_compute_engine.json")).unwrap()
 }
 
-fn on_gke() -> Value {
+pub fn on_gke() -> Value {
     serde_json::from_str(include_str!("../samples/dataproc_on_gke.json")).unwrap()
 }
 

@@ -99,3 +99,46 @@ async fn what_dataproc_is_sure_to_refuse_is_refused_offline() {
         assert!(refusal.contains(saying), "{refusal}");
     }
 }
+
+#[tokio::test]
+async fn a_create_whose_vms_fail_on_a_fresh_grant_is_made_again() {
+    let mut fixture = fixture().await;
+    let account = json!({ "ServiceAccount": "buckets-just-granted@acme.iam.gserviceaccount.com" });
+    succeeds(fixture.create(config(json!({ "GceClusterConfig": account }))).await);
+    assert_eq!(fixture.change_names()[..3], [CREATE, DELETE, CREATE]);
+}
+
+#[tokio::test]
+async fn a_schedule_that_deletes_sooner_is_set_last() {
+    let both = |ttl: &str, count: u32| {
+        merged(&workers(count), &config(json!({ "LifecycleConfig": { "IdleDeleteTtl": ttl } })))
+    };
+    let mut fixture = created(both("7200s", 2)).await;
+    succeeds(fixture.update(both("3600s", 3)).await);
+    let masks: Vec<_> = fixture.changes().iter().map(mask).collect();
+    assert_eq!(masks, ["config.workerConfig.numInstances", "config.lifecycleConfig.idleDeleteTtl"]);
+}
+
+#[tokio::test]
+async fn a_node_pool_s_link_is_the_same_pool() {
+    let mut fixture = created(on_gke()).await;
+    let mut respelt = on_gke();
+    let gke = &mut respelt["VirtualClusterConfig"]["KubernetesClusterConfig"]["GkeClusterConfig"];
+    gke["GkeClusterTarget"] = format!(
+        "https://container.googleapis.com/v1/{}",
+        gke["GkeClusterTarget"].as_str().unwrap()
+    )
+    .into();
+    succeeds(fixture.update(respelt).await);
+    assert_eq!(fixture.change_names(), [""; 0]);
+}
+
+#[tokio::test]
+async fn a_rollback_takes_back_a_user_that_it_added_beside_those_of_others() {
+    let mut fixture = created(cluster(json!({}))).await;
+    let theirs = json!({ "cy@acme.test": "c@acme.test" });
+    tamper(&fixture, USERS, theirs.clone());
+    succeeds(fixture.update(users(json!({ "bo@acme.test": "b@acme.test" }))).await);
+    succeeds(fixture.roll_back_success().await);
+    assert_eq!(fact(&fixture, USERS), theirs);
+}
