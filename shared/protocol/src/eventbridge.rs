@@ -105,8 +105,7 @@ impl InboundEvent {
     }
 
     fn read<T: JsonSchema + DeserializeOwned>(&self) -> Result<T, Problems> {
-        let reading = Schema::of::<T>().read(&self.detail)?;
-        T::deserialize(reading.values)
+        T::deserialize(Schema::of::<T>().read_envelope(&self.detail)?)
             .map_err(|error| Problem::new("detail", error.to_string()).into())
     }
 }

@@ -28,7 +28,21 @@ impl Schema {
 
     /// Whatever could be read, and what was wrong with the rest.
     pub fn read_leniently(&self, properties: &Map<String, Value>) -> (Reading, Vec<Problem>) {
-        let mut reader = Reader::default();
+        self.read_with(Reader::default(), properties)
+    }
+
+    /// Reads a message that only carries a resource's properties. Their references are the kind's to judge.
+    pub(crate) fn read_envelope(&self, detail: &Map<String, Value>) -> Result<Value, Problems> {
+        let (reading, problems) =
+            self.read_with(Reader { is_envelope: true, ..Reader::default() }, detail);
+        Problems::none_or_all(problems).map(|()| reading.values)
+    }
+
+    fn read_with(
+        &self,
+        mut reader: Reader,
+        properties: &Map<String, Value>,
+    ) -> (Reading, Vec<Problem>) {
         let read = limits::check(properties).and_then(|()| {
             let values = reader.block(&self.root, properties, &Path::default());
             limits::check(&values).map(|()| values)
@@ -49,6 +63,7 @@ impl Schema {
 struct Reader {
     problems: Vec<Problem>,
     secrets: Vec<Path>,
+    is_envelope: bool,
 }
 
 /// A value, unset, or what is wrong with it.
@@ -103,7 +118,9 @@ impl Reader {
             return Ok(None);
         }
         let value = match shape {
-            Shape::Text { .. } | Shape::Any if holds_dynamic_reference(given) => {
+            Shape::Text { .. } | Shape::Any
+                if !self.is_envelope && holds_dynamic_reference(given) =>
+            {
                 return Err(UNRESOLVED.into());
             }
             Shape::Text { min, max, pattern, rule } => {

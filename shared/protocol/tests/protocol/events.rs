@@ -23,6 +23,14 @@ fn a_detail_is_read_as_leniently_as_properties() {
 }
 
 #[test]
+fn an_apply_may_refer_to_a_secret() {
+    let properties = json!({ "Password": "{{resolve:secretsmanager:login}}" });
+    let detail = json!({ "Key": "k", "Type": "T", "Properties": properties });
+    let Ok(Command::Apply(apply)) = event("Longhaul Apply", detail).command() else { panic!() };
+    assert_eq!(Value::from(apply.properties), properties);
+}
+
+#[test]
 fn an_invalid_event_still_gives_its_key() {
     let invalid = event("Longhaul Action", json!({ "Key": "k", "Action": "Explode" }));
     assert!(
