@@ -1,7 +1,8 @@
 //! What a release has stored must open in every later one.
 //!
-//! `formats/N.json` is a table and a queue, caught in mid-update when N was the current format. Those
-//! files never change. After raising the format, `LONGHAUL_WRITE_FORMAT=1` writes the new one.
+//! `formats/N-update.json` and `N-rollback.json` are each a table and a queue, caught in mid-operation
+//! when N was the current format. Those files never change. After raising the format,
+//! `LONGHAUL_WRITE_FORMAT=1` writes the new ones.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -11,9 +12,9 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use longhaul_catalog::Access;
-use longhaul_embedded::{Fixture, Queued, StackResource, World, event};
+use longhaul_embedded::{Fixture, Queued, StackResource, VirtualClock, World, event};
 use longhaul_engine::ports::{
-    Bus, Item, Key, PortError, Ports, Purpose, Responder, Sealed, Table, Vault, Write,
+    Bus, Clock, Item, Key, PortError, Ports, Purpose, Responder, Sealed, Table, Vault, Write,
 };
 use longhaul_engine::{Kinds, OperationId, Owner};
 use longhaul_protocol::cloudformation::{RequestType, StackResponse};
@@ -23,7 +24,7 @@ use longhaul_simulation::Subject;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 
-use crate::{REDSHIFT, fixture, succeeds, warehouse};
+use crate::{REDSHIFT, created, fixture, succeeds, warehouse};
 
 /// Seals nothing, so that a file can hold what it sealed, and can keep notices in the outbox.
 struct Outside {
@@ -89,6 +90,12 @@ fn redeploy(stack: &mut Fixture) -> Arc<AtomicBool> {
     is_down
 }
 
+fn updated() -> Value {
+    warehouse(
+        json!({ "MasterUserPassword": "Example-pass-2", "NumberOfNodes": 4, "Tags": { "team": "data" } }),
+    )
+}
+
 /// Brings the cloud and the table to the moment that the files hold, with every stored type in use.
 async fn mid_update() -> Fixture {
     let mut stack = fixture(REDSHIFT).await;
@@ -100,13 +107,10 @@ async fn mid_update() -> Fixture {
         .tamper("sales", &Tampering::Set("/AutomatedSnapshotRetentionPeriod".into(), 9.into()));
     stack.drift().await;
 
-    let changed = warehouse(
-        json!({ "MasterUserPassword": "Example-pass-2", "NumberOfNodes": 4, "Tags": { "team": "data" } }),
-    );
     let update = stack.request(
         RequestType::Update,
         Some("sales"),
-        &changed,
+        &updated(),
         Some(&stack.properties.clone()),
     );
     let now = stack.world.now();
@@ -134,6 +138,32 @@ async fn mid_update() -> Fixture {
         stack.world.engine.intake(payload).await.unwrap();
     }
     stack.world.run_for(Duration::from_mins(2)).await.unwrap();
+    stack.simulator.take_faults();
+    stack
+}
+
+/// An update has succeeded, and the cloud will throttle the first call of its rollback.
+async fn before_rollback() -> (Fixture, Value) {
+    let mut stack = fixture(REDSHIFT).await;
+    redeploy(&mut stack);
+    succeeds(&stack.create(warehouse(json!({}))).await);
+    let patch = json!({ "NumberOfNodes": 4, "PreferredMaintenanceWindow": "tue:01:00-tue:01:30", "Tags": { "team": "data" } });
+    succeeds(&stack.patch(patch).await);
+    stack.simulator.inject(Fault { times: 99, ..Fault::once(Mishap::Throttle, "DeleteTags") });
+    let undone = stack.properties.clone();
+    let request =
+        stack.request(RequestType::Update, Some("sales"), &warehouse(json!({})), Some(&undone));
+    (stack, request)
+}
+
+async fn mid_rollback() -> Fixture {
+    let began = VirtualClock::default().now();
+    let (stack, request) = before_rollback().await;
+    let (stacks, stack_id) = (&stack.world.stacks, &stack.resource.stack_id);
+    stacks.enter(stack_id, began + Duration::from_secs(1), "UPDATE_IN_PROGRESS");
+    stacks.enter(stack_id, stack.world.now(), "UPDATE_ROLLBACK_IN_PROGRESS");
+    stack.world.engine.intake(request).await.unwrap();
+    stack.world.run_for(Duration::from_mins(1)).await.unwrap();
     stack.simulator.take_faults();
     stack
 }
@@ -183,33 +213,59 @@ fn field_names(value: &Value, names: &mut BTreeSet<String>) {
     value.as_array().into_iter().flatten().for_each(|item| field_names(item, names));
 }
 
-fn file(format: u64) -> PathBuf {
-    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(format!("formats/{format}.json"))
-}
-
-fn golden(format: u64) -> Value {
-    serde_json::from_slice(&std::fs::read(file(format)).unwrap()).unwrap()
-}
-
-#[tokio::test]
-async fn work_stored_in_any_format_is_finished_by_this_version() {
-    let current = dump(&mid_update().await.world);
+/// Each format's file of this moment, after checking that the newest has what this version stores.
+fn recordings(moment: &str, world: &World) -> Vec<Value> {
+    let file = |format| {
+        PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(format!("formats/{format}-{moment}.json"))
+    };
+    let current = dump(world);
     let format = current["messages"][0]["body"]["format"].as_u64().unwrap();
     if std::env::var_os("LONGHAUL_WRITE_FORMAT").is_some() && !file(format).exists() {
         std::fs::write(file(format), format!("{current:#}\n")).unwrap();
     }
+    let read = |format| serde_json::from_slice(&std::fs::read(file(format)).unwrap()).unwrap();
+    let recordings: Vec<Value> = (1..=format).map(read).collect();
     let [mut written, mut recorded] = [BTreeSet::new(), BTreeSet::new()];
     field_names(&current, &mut written);
-    field_names(&golden(format), &mut recorded);
+    field_names(recordings.last().unwrap(), &mut recorded);
     assert_eq!(
         written, recorded,
         "a stored type has changed: add an upgrade in the engine's store/format.rs"
     );
+    recordings
+}
 
-    for format in 1..=format {
+#[tokio::test]
+async fn a_rollback_stored_in_any_format_is_finished_by_this_version() {
+    let settings = |stack: &Fixture| {
+        let facts = stack.holding().unwrap().facts;
+        json!([facts["NumberOfNodes"], facts["PreferredMaintenanceWindow"], facts["Tags"]["team"]])
+    };
+    let original = settings(&created(json!({})).await);
+    for recording in recordings("rollback", &mid_rollback().await.world) {
+        let mut stack = mid_rollback().await;
+        assert_ne!(settings(&stack), original);
+        redeploy(&mut stack);
+        restore(&stack.world, &recording).await;
+        stack.settle().await;
+
+        let responses = stack.world.recorder.take_responses();
+        let response: StackResponse = serde_json::from_str(&responses[0].1).unwrap();
+        succeeds(&response);
+        assert_eq!((settings(&stack), response.reason.as_str()), (original.clone(), ""));
+        stack.properties = warehouse(json!({}));
+        succeeds(&stack.patch(json!({ "NumberOfNodes": 3 })).await);
+        succeeds(&stack.delete().await);
+        assert_eq!(stack.holding(), None);
+    }
+}
+
+#[tokio::test]
+async fn an_update_stored_in_any_format_is_finished_and_can_be_rolled_back() {
+    for recording in recordings("update", &mid_update().await.world) {
         let mut stack = mid_update().await;
         redeploy(&mut stack);
-        restore(&stack.world, &golden(format)).await;
+        restore(&stack.world, &recording).await;
         stack.settle().await;
 
         let responses = stack.world.recorder.take_responses().into_iter();
@@ -228,6 +284,13 @@ async fn work_stored_in_any_format_is_finished_by_this_version() {
         );
         assert_eq!(facts("nightly")["ClusterStatus"], "paused");
         assert_eq!(stack.world.inventory().history(&stack.mark()).await.unwrap().len(), 3);
+
+        stack.world.clock.advance_to(stack.world.now() + Duration::from_secs(1));
+        succeeds(&stack.roll_back(updated()).await);
+        let facts = stack.holding().unwrap().facts;
+        let undone =
+            json!([facts["NumberOfNodes"], facts["MasterUserPassword"], facts["Tags"]["team"]]);
+        assert_eq!(undone, json!([2, "Example-pass-1", null]));
     }
 }
 
