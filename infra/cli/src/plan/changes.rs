@@ -1,6 +1,7 @@
 use std::collections::HashMap;
 
-use longhaul_engine::{Difference, Effect, Kind, Kinds, OnDelete, Path, Plan, Power, Unset};
+use longhaul_engine::{Difference, Effect, Kind, Kinds, OnDelete, Path, Plan, Power};
+use longhaul_protocol::cloudformation::{DeployedResource, StackLayout};
 use longhaul_stack::{Node, Policy, Resource, Template};
 use serde::Serialize;
 
@@ -28,6 +29,7 @@ pub struct ResourcePlan {
 pub enum Step {
     Create,
     Adopt,
+    Move,
     Update,
     Replace,
     Delete,
@@ -60,6 +62,7 @@ pub struct CallPlan {
 pub fn between(old: &Template, new: &Template, kinds: &Kinds, mask: &Mask) -> Vec<ResourcePlan> {
     let dropped = old.resources.keys().filter(|id| !new.resources.contains_key(*id));
     let ids: Vec<_> = new.creation_order().into_iter().chain(dropped.clone().cloned()).collect();
+    let layout = layout(old, new);
     let (mut plans, mut replaced) = (HashMap::new(), Vec::new());
     // What one resource's plan replaces changes the properties of those that come after it.
     for id in &ids {
@@ -76,8 +79,27 @@ pub fn between(old: &Template, new: &Template, kinds: &Kinds, mask: &Mask) -> Ve
                     plan.warn_of_surroundings(before, after, &replaced);
                 }
             }
+            (Some(_), None) if layout.declared.values().any(|from| from.as_ref() == Some(id)) => {
+                continue;
+            }
             (Some(before), None) => plan.remove(before, &Side::of(kind, &before.properties)),
-            (None, _) => plan.add(&Side::of(kind, &properties)),
+            (None, _) => {
+                let new = Side::of(kind, &properties);
+                match kind.moved_resource(id, &new.given.properties.policy(), &layout) {
+                    Ok(None) => plan.add(&new),
+                    Ok(Some(moved)) => {
+                        let from = &moved.physical_id;
+                        plan.take_over(
+                            kind,
+                            from,
+                            &Side::of(kind, &old.resources[from].properties),
+                            &new,
+                            mask,
+                        );
+                    }
+                    Err(problem) => plan.refuse(&mask.show(&problem.to_string())),
+                }
+            }
         }
         replaced.extend((plan.step == Step::Replace).then(|| id.clone()));
         plans.insert(id.clone(), plan);
@@ -86,6 +108,15 @@ pub fn between(old: &Template, new: &Template, kinds: &Kinds, mask: &Mask) -> Ve
         new.resources.keys().chain(dropped).filter_map(|id| plans.remove(id)).collect();
     warn_of_renames(&mut plans);
     plans
+}
+
+/// The stack as CloudFormation would show it in mid-update, with logical ids for physical ones.
+fn layout(old: &Template, new: &Template) -> StackLayout {
+    let deployed = old.resources.iter().map(|(id, resource)| {
+        let resource_type = resource.resource_type.clone();
+        (id.clone(), DeployedResource { resource_type, physical_id: id.clone() })
+    });
+    StackLayout { deployed: deployed.collect(), declared: new.declared() }
 }
 
 impl ResourcePlan {
@@ -105,6 +136,17 @@ impl ResourcePlan {
         self.step = if policy.adopt { Step::Adopt } else { Step::Create };
         for problem in policy.adoption_refusal().iter().chain(&new.filled.problems_if_new) {
             self.refuse(&problem.to_string());
+        }
+    }
+
+    fn take_over(&mut self, kind: &Kind, from: &str, old: &Side<'_>, new: &Side<'_>, mask: &Mask) {
+        self.step = Step::Move;
+        self.update(kind, old, new, mask);
+        self.warn(&format!("It takes over the resource of {from}, which is not deleted."));
+        match self.step {
+            Step::Replace => self.refuse("A move cannot also replace the resource; move it first."),
+            Step::Refuse => {}
+            _ => self.step = Step::Move,
         }
     }
 
@@ -155,8 +197,19 @@ impl ResourcePlan {
         let unsure = old.unsure_places(new);
         let unseen: Vec<_> =
             unsure.iter().filter(|path| old.value(path) == new.value(path)).collect();
-        let Plan { local, calls, replacing, refusals, .. } =
+        let Plan { local, calls, replacing, mut refusals, kept, unknowable } =
             kind.plan(&old.given_without(kind, &unseen), &new.given);
+        if self.step == Step::Move {
+            refusals.retain(|problem| problem.path != "MovedFrom".into());
+        }
+        if !unknowable.is_empty() {
+            let paths: Vec<_> =
+                unknowable.iter().map(|path| mask.show(&path.to_string())).collect();
+            self.warn(&format!(
+                "If the resource has the new {} already, that is no change.",
+                paths.join(", ")
+            ));
+        }
         let modified = calls.iter().flat_map(|planned| &planned.differences);
         let differences: Vec<&Difference> =
             replacing.iter().chain(modified).chain(&local).collect();
@@ -186,7 +239,7 @@ impl ResourcePlan {
         }
         for path in kind.leaves(&old.given.properties.values) {
             if new.value(&path).is_none() && !paths.iter().any(|listed| listed.overlaps(&path)) {
-                self.list_removal(kind, &path, old, mask);
+                self.list_removal(kind, &path, kept.contains(&path), old, mask);
             }
         }
         self.step = match self.fields.iter().map(|field| field.effect).max() {
@@ -214,16 +267,11 @@ impl ResourcePlan {
     }
 
     /// A removal that the engine makes no call for, which the author may not expect.
-    fn list_removal(&mut self, kind: &Kind, path: &Path, old: &Side<'_>, mask: &Mask) {
-        let rule = kind.field(path).filter(|(field, _)| field.unset == Unset::Keep);
-        let Some((_, effect)) = rule else { return };
-        let is_kept =
-            !matches!(effect, Effect::Local) && !old.given.properties.secrets.contains(path);
-        if is_kept && matches!(effect, Effect::Modify(_)) {
-            self.warn(
-                "If an update added what is kept here, it goes back to its value before that.",
-            );
+    fn list_removal(&mut self, kind: &Kind, path: &Path, stays: bool, old: &Side<'_>, mask: &Mask) {
+        if !stays && !matches!(kind.field(path), Some((_, Effect::Local))) {
+            return;
         }
+        let is_kept = stays && !old.given.properties.secrets.contains(path);
         self.fields.push(FieldChange {
             path: mask.show(&path.to_string()),
             old: old.show(path, old.value(path), mask),
@@ -237,6 +285,12 @@ impl ResourcePlan {
     fn warn_of_surroundings(&mut self, old: &Resource, new: &Resource, replaced: &[String]) {
         if self.step == Step::Replace && new.update_replace_policy == Policy::Retain {
             self.warn("UpdateReplacePolicy keeps the old one, with its ownership mark still on.");
+        }
+        let says = |name, value| new.properties.get(name).and_then(Node::text) == Some(value);
+        if self.step == Step::Replace
+            && (says("DeletionProtection", "true") || says("OnDelete", "Retain"))
+        {
+            self.warn("The safer policy covers the old one too, so it is not deleted.");
         }
         if old.undecided != new.undecided {
             self.warn("Its Condition changes and is taken to hold; if not, it is created or deleted. Give --parameter to see.");
@@ -257,8 +311,8 @@ fn warn_of_renames(plans: &mut [ResourcePlan]) {
         {
             let (_, new_id) = created.remove(index);
             plan.warnings.push(format!(
-                "If {new_id} is this resource renamed, keep the old logical id. To CloudFormation a \
-                 rename is a create and a delete: no data moves, and a fixed name would collide."
+                "If {new_id} is this resource renamed, set MovedFrom: {} on it. Otherwise a rename is a \
+                 create and a delete: no data moves, and a fixed name would collide.", plan.logical_id
             ));
         }
     }

@@ -6,9 +6,10 @@ use longhaul_engine::Power;
 use super::changes::{CallPlan, FieldChange, ResourcePlan, Step};
 use crate::output::{duration, table};
 
-const TOTALS: [(Step, &str); 8] = [
+const TOTALS: [(Step, &str); 9] = [
     (Step::Create, "to create"),
     (Step::Adopt, "to adopt"),
+    (Step::Move, "to move"),
     (Step::Update, "to update"),
     (Step::Replace, "to replace"),
     (Step::Delete, "to delete"),
@@ -35,6 +36,7 @@ fn resource(plan: &ResourcePlan) -> String {
     let step = match plan.step {
         Step::Create => style("create").green(),
         Step::Adopt => style("adopt").green(),
+        Step::Move => style("move").green(),
         Step::Update => style("update").yellow(),
         Step::Replace => style("replace: create a new one, then delete the old").red(),
         Step::Delete => style("delete").red(),

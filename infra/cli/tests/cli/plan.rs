@@ -46,11 +46,30 @@ fn a_replacement_is_refused_without_consent() {
 }
 
 #[test]
-fn a_renamed_logical_id_is_a_create_and_a_delete() {
-    let old = cluster(&[]);
-    plan(&old, &old.replace("Warehouse", "Depot"), &[])
+fn a_renamed_logical_id_is_refused_unless_it_is_moved_or_the_swap_is_meant() {
+    let (old, renamed) =
+        (cluster(&[]), |lines: &[&str]| cluster(lines).replace("  Warehouse:", "  Depot:"));
+    plan(&old, &renamed(&[]), &[]).exits(1).shows(&["Depot", "refused", "MovedFrom: Warehouse"]);
+    plan(&old, &renamed(&["AllowReplacement: true"]), &[])
         .exits(0)
         .shows(&["If Depot is this resource renamed", "1 to create, 1 to delete"]);
+    plan(&old, &renamed(&["MovedFrom: Warehouse", "NumberOfNodes: 4"]), &[]).exits(0).shows(&[
+        "Depot",
+        "move",
+        "2 -> 4",
+        "Resize",
+        "Plan: 1 to move.",
+    ]);
+    let replacing = renamed(&["MovedFrom: Warehouse", "DBName: two", "AllowReplacement: true"]);
+    plan(&old, &replacing, &[]).exits(1).shows(&["move it first"]);
+    plan(&old, &renamed(&["MovedFrom: Shed"]), &[]).exits(1).shows(&["no resource Shed"]);
+    plan(&old, &cluster(&["MovedFrom: Shed"]), &[]).exits(1).shows(&["new to the stack"]);
+}
+
+#[test]
+fn a_removed_property_is_shown_as_its_default_or_as_kept() {
+    let old = cluster(&["Port: 5440", "PreferredMaintenanceWindow: tue:01:00-tue:01:30"]);
+    plan(&old, &cluster(&[]), &[]).exits(0).shows(&["5440 -> 5439", "tue:01:30 -> (kept)"]);
 }
 
 #[test]
