@@ -50,8 +50,10 @@ fn summary(source: &Source, kinds: &Kinds) -> String {
         return count(events.len(), "event");
     }
     let resources = source.template().into_iter().flat_map(|template| template.resources.values());
-    let (own, other): (Vec<_>, Vec<_>) =
-        resources.partition(|resource| kinds.get(&resource.resource_type).is_some());
+    let (own, other): (Vec<_>, Vec<_>) = resources.partition(|resource| {
+        kinds.get(&resource.resource_type).is_some()
+            || longhaul_engine::Wait::is_type(&resource.resource_type)
+    });
     let own = count(own.len(), "Longhaul resource");
     if other.is_empty() { own } else { format!("{own}, {} of other types", other.len()) }
 }

@@ -92,7 +92,9 @@ impl Stacks for CloudFormation {
             vec![(timestamp(began.or(stack.creation_time())), status)]
         };
         let rollback_disabled = stack.disable_rollback == Some(true);
-        Ok(Some(StackHistory { statuses, root_id: stack.root_id, rollback_disabled }))
+        let tags =
+            stack.tags.into_iter().flatten().filter_map(|tag| tag.key.zip(tag.value)).collect();
+        Ok(Some(StackHistory { statuses, root_id: stack.root_id, rollback_disabled, tags }))
     }
 
     async fn layout(&self, stack_id: &str) -> Result<StackLayout, PortError> {

@@ -41,6 +41,10 @@ impl Owner {
         }
     }
 
+    pub fn stack_id(&self) -> Option<&str> {
+        if let Self::Stack { stack_id, .. } = self { Some(stack_id) } else { None }
+    }
+
     pub fn stack_name(&self) -> Option<&str> {
         match self {
             Self::Stack { stack_id, .. } => Some(stack_id.split('/').nth(1).unwrap_or(stack_id)),

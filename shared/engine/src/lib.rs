@@ -15,6 +15,7 @@ mod record;
 pub mod status;
 mod store;
 pub mod timing;
+mod wait;
 
 pub use driver::{Engine, Error, Settings};
 pub use identity::{Mark, OperationId, Owner};
@@ -25,3 +26,4 @@ pub use longhaul_protocol::{Outputs, is_loopback};
 pub use message::Worker;
 pub use record::{Code, Receipt};
 pub use store::StoreError;
+pub use wait::{OPERATION_ID, Wait};

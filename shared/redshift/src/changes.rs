@@ -65,7 +65,7 @@ fn harmless() -> Vec<Group<Change>> {
     // No call takes a cluster off its hardware security module.
     let hsm = |name| any_case(name).holding_up_data().irreversible_when(is_added);
     vec![
-        at_once(Change::Tags, "ChangeTags").changes([cleared("Tags")]),
+        at_once(Change::Tags, "ChangeTags").changes([cleared("Tags").taking_stack_tags()]),
         at_once(Change::Policy, "ChangeResourcePolicy")
             .changes([cleared("NamespaceResourcePolicy").compared_by(policy::same)]),
         soon(Change::Settings, "ModifySettings").changes([

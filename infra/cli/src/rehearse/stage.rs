@@ -155,7 +155,7 @@ impl Stage {
 
 impl Provider for Stage {
     fn serves(&self, resource_type: &str) -> bool {
-        self.kinds.get(resource_type).is_some()
+        self.kinds.get(resource_type).is_some() || longhaul_engine::Wait::is_type(resource_type)
     }
 
     fn properties(&mut self, resource_type: &str, evaluated: &Node) -> Map<String, Value> {

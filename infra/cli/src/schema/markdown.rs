@@ -26,7 +26,7 @@ pub fn page(kind: &Kind) -> String {
     for row in rows.iter().filter(|row| row.property.shape.inner_block().is_some()) {
         parts.extend([format!("### {}", row.path), properties(&rows, &row.path)]);
     }
-    let attributes = profile.outputs.iter().map(|(name, meaning)| [code(name), cell(meaning)]);
+    let attributes = kind.attributes().map(|(name, meaning)| [code(name), cell(meaning)]);
     parts.extend(["## Attributes".to_owned(), table(["`Fn::GetAtt`", "Meaning"], attributes)]);
     parts.extend(calls(kind).into_iter().chain(refused(kind, &rows)).flatten());
     parts.join("\n\n")

@@ -94,9 +94,8 @@ fn describe(kind: &Kind) -> String {
         ]
     }));
     let mut attributes = vec![headings(["Attribute", "Meaning"])];
-    attributes.extend(
-        profile.outputs.iter().map(|(name, meaning)| [name, meaning].map(ToString::to_string)),
-    );
+    attributes
+        .extend(kind.attributes().map(|(name, meaning)| [name, meaning].map(ToString::to_string)));
     let title = style(profile.type_name).bold().to_string();
     let notice = profile.notice.map(str::to_owned);
     let parts = [Some(title), notice, Some(table("", &properties)), Some(table("", &attributes))];

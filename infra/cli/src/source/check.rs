@@ -1,6 +1,6 @@
 //! What Longhaul would refuse in a file that CloudFormation or EventBridge accepts.
 
-use longhaul_engine::{Kind, Kinds, Problem};
+use longhaul_engine::{Kind, Kinds, Problem, Wait};
 use longhaul_protocol::cloudformation::{RequestType, StackRequest};
 use longhaul_protocol::eventbridge::Command;
 use longhaul_protocol::properties::{SecretReference, Shape};
@@ -47,6 +47,10 @@ impl<'a> Checker<'a> {
                 self.properties(kind, logical_id, &resource.properties, Sender::Stack);
                 continue;
             }
+            if Wait::is_type(&resource.resource_type) {
+                self.wait(logical_id, &resource.properties);
+                continue;
+            }
             match scheduled(resource) {
                 Some(Ok(event)) => self.bus_event(&event),
                 Some(Err(flaw)) => self.problems.push(flaw),
@@ -76,16 +80,35 @@ impl<'a> Checker<'a> {
             if self.problems.len() > MAX_ERRORS {
                 return;
             }
-            let declared = template.declared_type(&used.logical_id).and_then(Node::text);
-            let Some(kind) = declared.and_then(|type_name| self.kinds.get(type_name)) else {
-                continue;
-            };
+            let Some(kind) = self.kind_behind(template, &used.logical_id) else { continue };
             let profile = kind.profile();
-            let attributes = profile.outputs.iter().map(|(name, _)| *name);
+            let attributes = kind.attributes().map(|(name, _)| name);
             if !attributes.clone().any(|name| name == used.attribute) {
                 let what = format!("an attribute of {}", profile.type_name);
                 self.problems.push(Flaw::unknown(used.at, &used.attribute, &what, attributes));
             }
+        }
+    }
+
+    /// The kind whose attributes a logical id has. A wait has those of the resource that it names.
+    fn kind_behind(&self, template: &Template, logical_id: &str) -> Option<&'a Kind> {
+        let type_name = template.declared_type(logical_id)?.text()?;
+        if !Wait::is_type(type_name) {
+            return self.kinds.get(type_name);
+        }
+        let named = template.resources.get(logical_id)?.dependencies.iter();
+        let mut kinds = named.filter_map(|id| self.kinds.get(template.declared_type(id)?.text()?));
+        kinds.next().filter(|_| kinds.next().is_none())
+    }
+
+    fn wait(&mut self, name: &str, properties: &Node) {
+        let mut given = properties.to_json_map();
+        given.retain(|name, _| !matches!(name.as_str(), "ServiceToken" | "ServiceTimeout"));
+        let problems = Wait::read(&given).err().filter(|_| !properties.unknown);
+        for problem in problems.into_iter().flat_map(|problems| problems.0) {
+            let written = problem.path.segments().next().and_then(|key| properties.get(&key));
+            self.problems
+                .push(Flaw::new(written.unwrap_or(properties).at, format!("{name}.{problem}")));
         }
     }
 
@@ -105,6 +128,9 @@ impl<'a> Checker<'a> {
         match (self.kinds.find(&request.resource_type), written.get("ResourceProperties")) {
             // A Delete succeeds whatever its properties are.
             _ if request.request_type == RequestType::Delete => {}
+            (_, Some(properties)) if Wait::is_type(&request.resource_type) => {
+                self.wait(&request.logical_id, properties)
+            }
             (Err(problem), _) => {
                 self.problems.push(Flaw::new(place("ResourceType").at, problem.to_string()))
             }
@@ -165,6 +191,6 @@ impl<'a> Checker<'a> {
     }
 
     fn type_names(&self) -> impl Iterator<Item = &'static str> {
-        self.kinds.0.iter().map(|kind| kind.profile().type_name)
+        self.kinds.0.iter().map(|kind| kind.profile().type_name).chain([Wait::TYPE])
     }
 }

@@ -10,6 +10,7 @@ mod saved;
 mod shipped;
 mod terraform;
 mod validate;
+mod waits;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -242,7 +242,7 @@ async fn a_protected_successor_yields_only_to_the_rollback_of_its_own_update() {
         }
         assert_eq!(stack.simulator.holding("ledger").is_none(), is_rollback);
         // The new policy covers the predecessor too, until the rollback takes it back.
-        assert_eq!(stack.delete_id("sales").await.status == Status::Success, is_rollback);
+        assert_eq!(stack.delete_id("sales").await.reason.is_empty(), is_rollback);
     }
 }
 

@@ -6,6 +6,7 @@ mod identity;
 mod plan;
 mod secrets;
 mod simulation;
+mod waits;
 
 use longhaul_catalog::Access;
 use longhaul_embedded::Fixture;

@@ -92,7 +92,7 @@ async fn shown(fixture: &Fixture) -> Value {
 
 #[tokio::test]
 async fn a_rollback_puts_back_what_an_update_overwrote_in_the_list() {
-    for moves_primary in [false] {
+    for moves_primary in [false, true] {
         let mut fixture = created(json!({})).await;
         let theirs = json!([{ "id": pool("theirs") }]);
         tamper(&fixture, &format!("{FIRST}/loadBalancerBackendAddressPools"), theirs);

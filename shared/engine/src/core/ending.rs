@@ -35,7 +35,9 @@ impl Turn<'_> {
                 self.release(lane);
                 self.hand_back(lane);
             }
-            (Goal::Converge(_), Owner::Events { .. }) => {
+            (Goal::Converge(_), owner)
+                if owner.stack_id().is_none() || lane.origin.outlives_predecessor =>
+            {
                 self.take_over(lane, &operation);
                 self.release(lane);
             }
@@ -56,6 +58,7 @@ impl Turn<'_> {
         }
         let (code, was_told_success) = (verdict.code, operation.verdict == Some(Status::Success));
         self.conclude(lane, &mut operation, verdict);
+        lane.undergo(Outcome::CreateStopped { may_hold_data: lane.sighting.ever_ready });
         if let Goal::Remove(removal) = operation.goal {
             let is_left_to_us = removal != Removal::Requested || was_told_success;
             if is_left_to_us && code != Code::Protected {
@@ -81,7 +84,10 @@ impl Turn<'_> {
 
     /// From here on these are the resource's properties, and its policy.
     pub(super) fn accept(&self, lane: &mut Lane, goal: &Converge) {
+        // An update that waited for this create has taken precautions of its own.
+        let waiting = lane.work.pending().map(|_| lane.configuration.precautions.clone());
         lane.configuration.accept(&goal.wanted);
+        lane.configuration.precautions = waiting.unwrap_or_default();
         lane.undergo(Outcome::Accepted);
         if let Some(handover) = &mut lane.origin.handover {
             handover.complete = goal.mode != Mode::HandBack;
@@ -171,9 +177,11 @@ impl Turn<'_> {
         }
     }
 
-    /// No stack will send a Delete for what an event has replaced.
+    /// Removes the predecessor, for which no Delete is to come.
     fn take_over(&mut self, lane: &mut Lane, operation: &Operation) {
-        self.record.current = Some(lane.id.clone());
+        if let Owner::Events { .. } = self.record.owner {
+            self.record.current = Some(lane.id.clone());
+        }
         if let Some(id) = lane.origin.predecessor.take() {
             self.with_lane(&id, |turn, old| turn.discard(old, &operation.id, Removal::CleanUp));
         }

@@ -187,7 +187,7 @@ impl Turn<'_> {
                 *removal == Removal::Requested && (lane.call.is_none() || is_compatible())
             }
             (Standing::Established, _) => true,
-            (Standing::Tentative, _) => is_compatible(),
+            (Standing::Tentative | Standing::Promised, _) => is_compatible(),
         }
     }
 

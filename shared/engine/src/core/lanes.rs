@@ -299,7 +299,7 @@ impl Lane {
         let earlier = match self.standing {
             Standing::Tentative => Some(Removal::Undo),
             Standing::Unwanted(earlier) => Some(earlier),
-            Standing::Established | Standing::Gone => self.removal(),
+            Standing::Promised | Standing::Established | Standing::Gone => self.removal(),
         };
         earlier.map_or(removal, |earlier| earlier.max(removal))
     }
@@ -323,6 +323,6 @@ fn must_finish_first(lane: &Lane, new: &Operation) -> bool {
         (Goal::Inspect, _) | (_, Goal::Remove(_)) => false,
         (_, Goal::Act { .. }) => true,
         (Goal::Remove(removal), _) => *removal != Removal::Requested || is_going,
-        _ => false,
+        _ => lane.standing == Standing::Promised,
     }
 }

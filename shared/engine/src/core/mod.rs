@@ -38,7 +38,7 @@ use jiff::Timestamp;
 pub(crate) use decision::{Look, Rival};
 pub(crate) use event_request::{EventAsk, EventIntake};
 pub(crate) use outbox::{Delivery, outcome_event};
-pub(crate) use stack_request::{StackRead, StackView};
+pub(crate) use stack_request::{Awaited, StackRead, StackView};
 pub(crate) use step::Intent;
 
 use crate::journal::{Entry, Happening, Subject};
@@ -51,6 +51,8 @@ pub(crate) struct Turn<'a> {
     pub effects: Effects,
     /// The other logical id in a move. Both records are stored together, or neither.
     pub partner: Option<Box<Turn<'a>>>,
+    /// For a wait's request, unless the table failed.
+    pub awaited: Option<Awaited>,
     now: Timestamp,
     kinds: &'a Kinds,
     drift_interval: Option<Duration>,
@@ -94,7 +96,15 @@ impl<'a> Turn<'a> {
         kinds: &'a Kinds,
         drift_interval: Option<Duration>,
     ) -> Self {
-        Self { record, effects: Effects::default(), partner: None, now, kinds, drift_interval }
+        Self {
+            record,
+            effects: Effects::default(),
+            partner: None,
+            awaited: None,
+            now,
+            kinds,
+            drift_interval,
+        }
     }
 
     fn note(&mut self, subject: Subject, happening: Happening) {

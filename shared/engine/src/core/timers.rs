@@ -6,7 +6,8 @@ use super::Turn;
 use super::verdict::Verdict;
 use crate::journal::Happening;
 use crate::record::{
-    CallInFlight, Code, Converge, Goal, Lane, Operation, Removal, Standing, Step, Work,
+    CallInFlight, Code, Converge, Goal, Lane, Mode, Operation, Outcome, Removal, Standing, Step,
+    Work,
 };
 use crate::timing::{GIVE_UP_AFTER, LEASE};
 use crate::{OnDeadline, OperationId};
@@ -24,7 +25,11 @@ impl Turn<'_> {
                     && let Some(mut pending) = lane.work.take_pending()
                 {
                     let reason = format!("timed out behind an earlier operation on {}", lane.id);
-                    turn.conclude(lane, &mut pending, Verdict::new(Code::TimedOut, reason));
+                    // It undoes an update that never began either, so all is as it should be.
+                    let is_rollback =
+                        pending.mode() == Some(Mode::Rollback) && lane.is_being_made();
+                    let code = if is_rollback { Code::Done } else { Code::TimedOut };
+                    turn.conclude(lane, &mut pending, Verdict::new(code, reason));
                 }
                 if let Some(running) = lane.work.running().filter(is_late).cloned() {
                     turn.expire(lane, running);
@@ -73,23 +78,28 @@ impl Turn<'_> {
                 let check = self.own_operation(lane, &cause, "Drift check", Goal::Inspect);
                 self.start(lane, check);
             }
-            Standing::Established | Standing::Gone => self.release(lane),
+            Standing::Promised | Standing::Established | Standing::Gone => self.release(lane),
         }
     }
 
-    fn expire(&mut self, lane: &mut Lane, mut operation: Operation) {
+    fn expire(&mut self, lane: &mut Lane, operation: Operation) {
         let progress = match operation.last_error() {
             Some(error) => format!("the last error was {error}"),
             None if lane.sighting.status.is_empty() => "it had not been looked at yet".to_owned(),
             None => format!("its status was {}", lane.sighting.status),
         };
-        let id = &lane.id;
         if operation.answer_by().is_none() {
             let reason =
                 format!("gave up after {} hours; {progress}", GIVE_UP_AFTER.as_secs() / 3600);
             return self.fail(lane, operation, Verdict::new(Code::TimedOut, reason));
         }
-        if operation.converge().is_some() && !lane.was_established() {
+        let is_create = operation.converge().is_some() && !lane.was_established();
+        if is_create && may_answer_early(lane, &operation) && self.promise(lane, &operation) {
+            let verdict = continuing(&progress);
+            return self.answer_and_go_on(lane, operation, verdict);
+        }
+        let id = &lane.id;
+        if is_create {
             let reason = format!(
                 "{id} was not ready before ServiceTimeout, so it is being removed; {progress}"
             );
@@ -103,6 +113,30 @@ impl Turn<'_> {
             );
             Verdict::new(Code::TimedOut, reason)
         };
+        self.answer_and_go_on(lane, operation, verdict);
+    }
+
+    /// Lets a create go on past its SUCCESS, unless the stack could then delete a key, or the like,
+    /// that only the predecessor's data depends on.
+    fn promise(&self, lane: &mut Lane, operation: &Operation) -> bool {
+        let predecessor = lane.origin.predecessor.as_ref().and_then(|id| self.record.lane(id));
+        let parts = predecessor.zip(operation.converge()).zip(self.kinds.get(&lane.resource_type));
+        let is_safe = parts.is_none_or(|((old, goal), kind)| {
+            let changes =
+                kind.changes(&old.configuration.accepted, &goal.wanted, &Default::default());
+            let mut had = changes
+                .fields
+                .iter()
+                .filter(|path| path.get(&old.configuration.accepted.values).is_some());
+            !had.any(|path| kind.holds_up_data(path))
+        });
+        if is_safe {
+            lane.undergo(Outcome::Promised);
+        }
+        is_safe
+    }
+
+    fn answer_and_go_on(&mut self, lane: &mut Lane, mut operation: Operation, verdict: Verdict) {
         self.conclude(lane, &mut operation, verdict);
         if let Some(running) = lane.work.operations_mut().next() {
             *running = operation;
@@ -132,9 +166,7 @@ impl Turn<'_> {
                 return verdict;
             }
         }
-        let reason =
-            format!("still in progress at ServiceTimeout; its end will be an event; {progress}");
-        Verdict::new(Code::Continuing, reason)
+        continuing(progress)
     }
 
     /// Accepts properties that the resource does not have yet, without forgetting what is left to do.
@@ -155,6 +187,12 @@ impl Turn<'_> {
     }
 }
 
+fn continuing(progress: &str) -> Verdict {
+    let reason =
+        format!("still in progress at ServiceTimeout; its end will be an event; {progress}");
+    Verdict::new(Code::Continuing, reason)
+}
+
 /// A stack must not be stuck for the sake of an undoing that goes on without it.
 fn may_answer_early(lane: &Lane, operation: &Operation) -> bool {
     let properties = match &operation.goal {
@@ -163,7 +201,7 @@ fn may_answer_early(lane: &Lane, operation: &Operation) -> bool {
         Goal::Converge(goal) => &goal.wanted,
         _ => &lane.configuration.accepted,
     };
-    let is_progressing = operation.retries.is_empty()
+    let is_progressing = operation.retries.iter().all(|retry| retry.reading)
         && (operation.changes > 0 || lane.call.as_ref().is_some_and(CallInFlight::was_accepted));
     let is_refused =
         matches!(operation.goal, Goal::Remove(removal) if lane.is_protected_from(removal));

@@ -45,8 +45,11 @@ impl Turn<'_> {
     /// Gives the verdict. If it has been given, this tells how the work that went on has ended.
     pub(super) fn conclude(&mut self, lane: &Lane, operation: &mut Operation, verdict: Verdict) {
         let has_outputs = verdict.code.status() == Status::Success && !is_delete(operation);
-        let outputs =
+        let mut outputs =
             if has_outputs { lane.sighting.outputs.content.clone() } else { Outputs::new() };
+        if has_outputs && operation.converge().is_some() {
+            outputs.insert(crate::OPERATION_ID.0.into(), operation.id.to_string());
+        }
         self.answer(self.record.subject(lane, &operation.id), operation, verdict, outputs);
     }
 
@@ -66,6 +69,7 @@ impl Turn<'_> {
             physical_id: subject.physical_id.clone(),
             status,
             code,
+            is_ending: operation.verdict.is_some(),
             reason: shorten(&reason, Receipt::LONGEST_REASON),
             outputs,
             calls: operation.calls.clone(),
@@ -100,10 +104,8 @@ impl Turn<'_> {
         }
         let event = outcome_event(Some(&self.record.owner), &receipt);
         self.post(&operation.id, Content::Event(event), announced);
-        if operation.verdict.is_none() {
-            operation.verdict = Some(status);
-            self.effects.receipts.push(receipt);
-        }
+        operation.verdict.get_or_insert(status);
+        self.effects.receipts.push(receipt);
     }
 }
 

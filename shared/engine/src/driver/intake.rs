@@ -94,6 +94,7 @@ impl Engine {
             physical_id: String::new(),
             status: Status::Failed,
             code,
+            is_ending: false,
             reason: shorten(reason, Receipt::LONGEST_REASON),
             outputs: Outputs::new(),
             calls: Vec::new(),

@@ -8,10 +8,11 @@ mod secrets;
 mod stack_intake;
 mod step;
 mod sweep;
+mod wait;
 
 use std::time::Duration;
 
-use futures::future::join_all;
+use futures::future::{OptionFuture, join_all};
 use jiff::Timestamp;
 use longhaul_protocol::cloudformation::{ResponseHosts, UnanswerableRequest};
 
@@ -103,7 +104,9 @@ impl Engine {
             Some(owner) => Some(self.load_or_blank(&owner).await?),
             None => None,
         };
+        let awaited = OptionFuture::from(request.map(|request| self.awaited(request))).await;
         let mut turn = self.turn(before);
+        turn.awaited = awaited.flatten();
         turn.partner = partner.as_ref().map(|partner| Box::new(self.turn(partner)));
         turn.enforce_deadlines();
         let (result, writes) = take(&mut turn);

@@ -7,13 +7,14 @@ use longhaul_protocol::cloudformation::{RequestType, StackHistory, StackRequest,
 use secrecy::ExposeSecret;
 
 use super::intake::read_properties;
+use super::wait::read_wait;
 use super::{Engine, Error};
 use crate::core::{StackRead, StackView};
 use crate::ports::{PortError, Purpose};
 use crate::record::{Code, Receipt, Record, RequestedProperties, SealedRequest};
 use crate::store::{StoreError, Stored};
 use crate::timing::DEADLINE_MARGIN;
-use crate::{Given, OperationId, Owner};
+use crate::{Given, OperationId, Owner, Wait};
 
 const FIRST_TRY_WITHIN: Duration = Duration::from_secs(45);
 const RESPONSE_ATTEMPTS: usize = 3;
@@ -30,8 +31,11 @@ impl Engine {
         let mark = owner.mark(&self.settings.deployment);
         let operation = OperationId::new(&mark, &request.request_id);
         let kind = self.kinds.find(&request.resource_type);
-        let (given, properties) =
-            read_properties(kind, &request.properties, (&owner, &operation), |_| Vec::new());
+        let (given, properties) = if Wait::is_type(&request.resource_type) {
+            read_wait(&request)
+        } else {
+            read_properties(kind, &request.properties, (&owner, &operation), |_| Vec::new())
+        };
         // A failed Create's id is deleted next. If it is on record after all, that must reach it.
         let id_if_unrecorded = (request.physical_id.clone()).or(properties.fresh_id.clone().ok());
 
@@ -88,7 +92,9 @@ impl Engine {
         else {
             return self.transact(stored, |_| ()).await;
         };
-        let history = self.ports.stacks.history(stack_id).await;
+        let is_confirmed = waiting.hold.is_some();
+        let history =
+            if is_confirmed { Ok(None) } else { self.ports.stacks.history(stack_id).await };
         let reconsider = async |stored: &Stored| {
             let read = self.read_stack(&stored.record, &waiting.request, &history).await;
             let take = |turn: &mut crate::core::Turn<'_>| {

@@ -50,6 +50,7 @@ pub struct Field {
     pub safest: Option<Value>,
     /// Its values may hold secrets, so they are never shown.
     pub confidential: bool,
+    pub(super) takes_stack_tags: bool,
     pub(super) irreversible: fn(&Value, &Value) -> bool,
     key: Option<&'static str>,
     ordered: bool,
@@ -100,6 +101,7 @@ impl From<&str> for Field {
             whole: false,
             holds_up_data: false,
             safest: None,
+            takes_stack_tags: false,
             confidential: false,
             irreversible: |_, _| false,
             key: None,
@@ -145,6 +147,11 @@ impl Field {
     /// event, a log or a reason.
     pub fn confidential(self) -> Self {
         Self { confidential: true, ..self }
+    }
+
+    /// It is a map of tags, to which the stack's own tags are added.
+    pub fn taking_stack_tags(self) -> Self {
+        Self { takes_stack_tags: true, ..self }
     }
 
     /// The cloud never returns it, so only a change in the properties counts, and it cannot drift.

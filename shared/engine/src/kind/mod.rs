@@ -14,6 +14,7 @@ mod properties;
 mod registry;
 mod resource;
 mod spelling;
+mod stack_tags;
 
 pub use comparison::Difference;
 pub(crate) use comparison::{Comparison, Overwritten, Past, Scope};
@@ -28,3 +29,4 @@ pub(crate) use precautions::{ON_DELETE, PROTECTION, Precautions};
 pub use properties::{Given, Properties};
 pub use registry::{Kind, Kinds};
 pub use resource::{Applied, BeforeDelete, Delta, Handle, Profile, Resource, Review, Target};
+pub(crate) use stack_tags::Inherited;

@@ -16,7 +16,7 @@ pub struct Policy {
     pub deletion_protection: bool,
     /// Consent to replacing a resource that holds data with a new one.
     pub allow_replacement: bool,
-    /// With `Continue`, an update or delete that is still making progress at the deadline answers SUCCESS, and its end is an event. The default is `Fail`.
+    /// With `Continue`, a create, update or delete that is still making progress at the deadline answers SUCCESS. Its end is an event, and a `Custom::LonghaulWait` can wait for it. The default is `Fail`.
     #[schemars(extend("x-not-empty" = true))]
     pub on_deadline: OnDeadline,
     /// The logical id that this resource had before a rename, in the same stack. It takes that one's resource over. Remove it before you create another stack from the template.

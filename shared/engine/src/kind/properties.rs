@@ -12,6 +12,9 @@ use super::Policy;
 pub struct Properties {
     pub values: Value,
     pub secrets: Vec<Path>,
+    /// The values among them that came from the stack's tags.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub inherited: BTreeMap<Path, Value>,
 }
 
 /// Properties as a request gave them.
@@ -62,6 +65,6 @@ impl From<Reading> for Given {
                 path.set(&mut values, SEALED.into());
             }
         }
-        Self { properties: Properties { values, secrets }, literals }
+        Self { properties: Properties { values, secrets, inherited: BTreeMap::new() }, literals }
     }
 }

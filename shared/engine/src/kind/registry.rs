@@ -33,6 +33,11 @@ impl Kind {
         self.rules.profile()
     }
 
+    /// Each attribute's name and description: the kind's own, then the common one.
+    pub fn attributes(&self) -> impl Iterator<Item = (&'static str, &'static str)> + Clone + use<> {
+        self.profile().outputs.iter().copied().chain([crate::OPERATION_ID])
+    }
+
     /// The kind's own properties, then the common ones.
     pub fn schema(&self) -> &Schema {
         self.rules.schema()

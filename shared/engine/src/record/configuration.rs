@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Document;
-use crate::{Difference, Kind, OperationId, Overwritten, Past, Precautions, Properties};
+use crate::{Difference, Inherited, Kind, OperationId, Overwritten, Past, Precautions, Properties};
 
 /// How many updates in a row can stop half way, with rollback disabled, and still be undone exactly.
 const CHECKPOINTS_KEPT: usize = 8;
@@ -19,7 +19,7 @@ pub(crate) struct Configuration {
     pub accepted: Document<Properties>,
     /// The safer parts of the policies of the requests since.
     pub precautions: Precautions,
-    /// Fields that a call may have changed since, and for a list, to what.
+    /// Fields that a call may have changed since, and for a list, every item that was asked for.
     pub touched: Document<BTreeMap<Path, Value>>,
     /// Secrets whose new value was asked for, but perhaps never set.
     pub unset_secrets: Document<BTreeSet<Path>>,
@@ -39,6 +39,8 @@ pub(crate) struct Checkpoint {
     /// Its stack may stop half way, so that one rollback undoes this update and the next.
     pub may_halt: bool,
     pub precautions: Precautions,
+    #[serde(default)]
+    pub inherited: Document<Inherited>,
     /// Each field that the update was to change, with `None` until a call overwrites it.
     pub fields: Document<BTreeMap<Path, Option<Overwritten>>>,
 }
@@ -85,6 +87,7 @@ impl Configuration {
             at,
             may_halt,
             precautions,
+            inherited: self.accepted.inherited.clone().into(),
             fields: fields.into(),
         });
     }
@@ -98,14 +101,24 @@ impl Configuration {
                 let first = checkpoint.fields.content.entry(path.clone()).or_default();
                 first.get_or_insert_with(|| kind.overwritten(difference, &self.accepted.values));
             }
-            // Only a list's value is needed later, and others can be long.
-            let list = difference.wanted.clone().filter(Value::is_array);
-            self.touched.content.insert(path.clone(), list.unwrap_or_default());
+            // Only a list's items are needed later, to tell them from those that others added.
+            let asked = self.touched.content.entry(path.clone()).or_default();
+            if let Some(Value::Array(items)) = &difference.wanted {
+                let mut all = asked.as_array().cloned().unwrap_or_default();
+                all.retain(|earlier| !items.contains(earlier));
+                *asked = all.into_iter().chain(items.iter().cloned()).collect();
+            }
         }
     }
 
     pub fn was_updated_since(&self, since: Timestamp) -> bool {
         self.checkpoints.iter().any(|checkpoint| checkpoint.at >= since)
+    }
+
+    /// What the resource had from its stack before the updates since then.
+    pub fn inherited_before(&self, since: Timestamp) -> &Inherited {
+        let first = self.checkpoints.iter().find(|checkpoint| checkpoint.at >= since);
+        first.map_or(&self.accepted.inherited, |checkpoint| &checkpoint.inherited)
     }
 
     /// Takes back the precautions of the updates since then.

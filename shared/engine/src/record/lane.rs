@@ -48,6 +48,9 @@ pub(crate) struct Origin {
     pub source: Source,
     /// The resource that this one replaces, until its owner has taken this one up.
     pub predecessor: Option<String>,
+    /// The stack has asked to delete the predecessor, which waits for this one to be ready.
+    #[serde(default)]
+    pub outlives_predecessor: bool,
     pub handover: Option<Handover>,
     /// The mark of the logical id that last had it, which the cloud may still show.
     pub former_mark: Option<Mark>,
@@ -80,6 +83,8 @@ pub(crate) struct Handover {
 pub(crate) enum Standing {
     /// Its create has not succeeded, so nobody knows of it, and a failure removes it.
     Tentative,
+    /// Its create was answered SUCCESS at the deadline, and goes on.
+    Promised,
     Established,
     /// Its clean-up has failed and nobody will ask for another, so sweep tries again.
     Unwanted(Removal),
@@ -90,7 +95,12 @@ pub(crate) enum Standing {
 /// What can happen to a lane's [`Standing`].
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Outcome {
+    Promised,
     Accepted,
+    /// Its create will not be finished.
+    CreateStopped {
+        may_hold_data: bool,
+    },
     CleanUpFailed(Removal),
     Removed,
 }
@@ -145,9 +155,15 @@ impl Standing {
         match (self, outcome) {
             (Self::Gone, _) | (_, Outcome::Removed) => Self::Gone,
             (_, Outcome::Accepted) => Self::Established,
+            (Self::Tentative, Outcome::Promised) => Self::Promised,
+            (Self::Promised, Outcome::CreateStopped { may_hold_data: true }) => Self::Established,
+            (Self::Promised, Outcome::CreateStopped { may_hold_data: false }) => Self::Tentative,
+            (_, Outcome::Promised | Outcome::CreateStopped { .. }) => self,
             // It was never wanted, and an idle lane in this standing is cleaned up as it is.
             (Self::Tentative, Outcome::CleanUpFailed(_)) => Self::Tentative,
-            (Self::Established, Outcome::CleanUpFailed(removal)) => Self::Unwanted(removal),
+            (Self::Promised | Self::Established, Outcome::CleanUpFailed(removal)) => {
+                Self::Unwanted(removal)
+            }
             (Self::Unwanted(earlier), Outcome::CleanUpFailed(removal)) => {
                 Self::Unwanted(earlier.max(removal))
             }
@@ -196,6 +212,7 @@ impl Lane {
                 at,
                 source: Source::Created,
                 predecessor: None,
+                outlives_predecessor: false,
                 handover: None,
                 former_mark: None,
             },
@@ -224,7 +241,11 @@ impl Lane {
         self.presence = self.presence.after(evidence);
     }
 
-    /// Whether its create succeeded, so that it may hold someone's data.
+    pub fn is_being_made(&self) -> bool {
+        matches!(self.standing, Standing::Tentative | Standing::Promised)
+    }
+
+    /// Whether its create was answered SUCCESS, so that it may hold someone's data.
     pub fn was_established(&self) -> bool {
         self.standing != Standing::Tentative
     }
@@ -256,7 +277,7 @@ impl Lane {
 
     /// Whether its owner counts on it, and has not asked for it to go.
     pub fn is_held(&self) -> bool {
-        self.standing == Standing::Established
+        matches!(self.standing, Standing::Promised | Standing::Established)
             && !matches!(self.work.running(), Some(Operation { goal: Goal::Remove(_), .. }))
     }
 

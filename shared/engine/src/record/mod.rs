@@ -19,7 +19,7 @@ pub(crate) use document::{DOCUMENT_KEY, Document};
 pub(crate) use lane::{Evidence, Handover, Lane, Outcome, Presence, Source, Standing};
 pub(crate) use notice::{Content, Notice};
 pub(crate) use operation::{Converge, ErrorClass, Goal, Mode, Operation, Removal, Reply, Retry};
-pub(crate) use request::{RequestedProperties, SealedRequest, Unconfirmed};
+pub(crate) use request::{Hold, RequestedProperties, SealedRequest, Unconfirmed};
 pub use verdict::{Code, Receipt};
 pub(crate) use work::{Step, Window, Work};
 

@@ -41,7 +41,7 @@ pub(crate) struct RequestedProperties {
     pub fresh_id: Result<String, String>,
 }
 
-/// A request that waits for CloudFormation to confirm it.
+/// A request that has no lane yet, because CloudFormation has not confirmed it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Unconfirmed {
     pub request: SealedRequest,
@@ -49,6 +49,18 @@ pub(crate) struct Unconfirmed {
     pub ask_at: Timestamp,
     /// Why the last read did not do.
     pub doubt: String,
+    /// It is confirmed after all, and is a wait.
+    #[serde(default)]
+    pub hold: Option<Hold>,
+}
+
+/// How long a wait holds its stack.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Hold {
+    UntilEnded,
+    /// A rollback only needs the resource's attributes.
+    UntilRead,
 }
 
 impl SealedRequest {

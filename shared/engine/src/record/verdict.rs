@@ -48,6 +48,9 @@ pub struct Receipt {
     pub physical_id: String,
     pub status: Status,
     pub code: Code,
+    /// It is not the verdict, but how the work ended that went on after it.
+    #[serde(default)]
+    pub is_ending: bool,
     pub reason: String,
     pub outputs: Outputs,
     pub calls: Vec<String>,

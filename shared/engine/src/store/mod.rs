@@ -5,6 +5,7 @@
 //! | `owner#MARK` | `record` | The owner's [`Record`] |
 //! | `owner#MARK` | `document#DIGEST` | A large part of it |
 //! | `owner#MARK` | `receipt#OPERATION` | A verdict, for a week |
+//! | `owner#MARK` | `receipt#OPERATION#end` | How work ended that went on after it |
 //! | `resource#ID` | `claim` | The owner that last set out to create or adopt it |
 //! | `durations#TYPE` | `call#NAME` | How long the call has lately taken |
 
@@ -29,6 +30,7 @@ use crate::{Mark, OperationId, Owner};
 const OWNER: &str = "owner#";
 const RECORD: &str = "record";
 const RECEIPT: &str = "receipt#";
+const ENDING: &str = "#end";
 const READ_ATTEMPTS: usize = 3;
 
 #[derive(Debug, thiserror::Error)]
@@ -160,13 +162,29 @@ impl Store {
         Ok(self.get("receipt", &owner_key(mark, &format!("{RECEIPT}{operation}"))).await?.value)
     }
 
+    /// How the work ended that went on after the operation's verdict.
+    pub async fn ending(
+        &self,
+        mark: &Mark,
+        operation: &OperationId,
+    ) -> Result<Option<Receipt>, StoreError> {
+        self.receipt(mark, &OperationId(format!("{operation}{ENDING}"))).await
+    }
+
     pub async fn receipts(&self, mark: &Mark) -> Result<Vec<Receipt>, StoreError> {
         let items = self.table.query(&owner_key(mark, RECEIPT).partition, RECEIPT).await?;
         items.iter().map(|item| format::parse("receipt", &item.body)).collect()
     }
 
     pub fn receipt_write(mark: &Mark, receipt: &Receipt) -> Write {
-        let key = owner_key(mark, &format!("{RECEIPT}{}", receipt.operation));
+        let key = owner_key(
+            mark,
+            &format!(
+                "{RECEIPT}{}{}",
+                receipt.operation,
+                if receipt.is_ending { ENDING } else { "" }
+            ),
+        );
         let expires_at = Some(expiry(receipt.answered_at));
         Write::Put(Item { expires_at, ..item(key, 1, format::stamp(receipt).to_string()) })
     }

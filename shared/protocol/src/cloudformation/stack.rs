@@ -32,6 +32,7 @@ pub struct StackHistory {
     pub root_id: Option<String>,
     /// The latest create or update stops where it fails.
     pub rollback_disabled: bool,
+    pub tags: BTreeMap<String, String>,
 }
 
 /// What a stack holds, and what the template that it is deploying asks for. Both by logical id.

@@ -14,7 +14,7 @@ use crate::{Difference, Live, Observation, Seen, State, Verb};
 
 impl Decision<'_> {
     pub(super) fn converge(&mut self, found: Found<'_>, goal: &Converge) -> Next {
-        let is_new = !self.lane.is_certain() && !self.lane.was_established();
+        let is_new = !self.lane.is_certain() && self.lane.is_being_made();
         match found {
             Found::Nothing if is_new => self.create(goal),
             Found::Ours(seen) if is_new && self.lane.is_untouched() => self.take_back(seen, goal),
@@ -45,7 +45,7 @@ impl Decision<'_> {
     /// A create that ends broken has failed. If its error may pass, it is deleted and made again.
     fn if_stillborn(&self, seen: &Seen<Live>) -> Option<Next> {
         let State::Broken(why) = &seen.state else { return None };
-        if self.lane.was_established() || self.lane.is_adopted() {
+        if !self.lane.is_being_made() || self.lane.is_adopted() {
             return None;
         }
         let may_pass =
@@ -95,8 +95,11 @@ impl Decision<'_> {
     }
 
     fn start_from(&mut self, goal: &Converge, source: Source) {
-        (self.lane.configuration, self.lane.origin.source) =
-            (Configuration::of(&goal.wanted), source);
+        self.lane.origin.source = source;
+        // A stack that was told SUCCESS may have sent an update since.
+        if !self.lane.was_established() {
+            self.lane.configuration = Configuration::of(&goal.wanted);
+        }
         if let Some(goal) = self.operation.converge_mut() {
             goal.changed_literals = Default::default();
         }
@@ -114,7 +117,8 @@ impl Decision<'_> {
                 self.kind.without_confidential(difference);
             format!("{path} is {}, not {}", shown(actual), shown(wanted))
         };
-        let drift = self.kind.drift(&goal.wanted, &seen.live.actual());
+        let drift =
+            self.kind.drift(&goal.wanted.inheriting(&Default::default()), &seen.live.actual());
         let differences: Vec<_> = drift.into_iter().map(describe).collect();
         let reason = format!(
             "{} was not adopted, because it differs: {}",

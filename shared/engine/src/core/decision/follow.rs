@@ -169,7 +169,7 @@ impl Decision<'_> {
             self.lane.sighting.doubt_until = self.look.at;
         }
         let makes_way =
-            has_deleted && !self.lane.was_established() && self.operation.converge().is_some();
+            has_deleted && self.lane.is_being_made() && self.operation.converge().is_some();
         if makes_way {
             self.lane.learn(Evidence::Cleared);
         }

@@ -95,7 +95,7 @@ impl<'a> Decision<'a> {
 
     pub(super) fn is_own_unmarked_creation(&self, seen: &Seen<Live>) -> bool {
         let lane = &self.lane;
-        !(lane.is_untouched() || lane.was_established() || lane.is_adopted())
+        !(lane.is_untouched() || !lane.is_being_made() || lane.is_adopted())
             && matches!(self.operation.goal, Goal::Converge(_) | Goal::Remove(_))
             && self.other_holder(seen).is_none()
             && self.kind.rules.made_unmarked(&lane.configuration.accepted.values, &seen.live)

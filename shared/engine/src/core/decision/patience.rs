@@ -78,7 +78,7 @@ impl Decision<'_> {
 
     pub(super) fn after_failed_look(&mut self, error: &CloudError) -> Next {
         let lane = &self.lane;
-        let is_under_way = lane.call.is_some() || !(lane.was_established() || lane.is_untouched());
+        let is_under_way = lane.call.is_some() || lane.is_being_made() && !lane.is_untouched();
         let patience = match (error.failure, &self.operation.goal) {
             (Failure::Rejected, _) if is_under_way => Patience::lasting(PATIENCE_MID_CHANGE),
             (Failure::Throttled, Goal::Inspect) => Patience::lasting(PATIENCE_OF_DRIFT_CHECKS),

@@ -31,12 +31,16 @@ pub(in crate::core) fn scope(kind: &Kind, lane: &Lane, goal: &Converge, actual: 
 fn unasked_fields(kind: &Kind, lane: &Lane, goal: &Converge, actual: &Value) -> Vec<Path> {
     let wanted = &goal.wanted.values;
     let readable = kind.readable(&goal.wanted, actual);
-    if lane.was_established() {
+    if !lane.is_being_made() {
         return readable.into_iter().collect();
     }
     let leaves = kind.leaves(wanted).into_iter();
     if lane.is_adopted() {
-        return leaves.filter(|path| !kind.can_read(path, &goal.wanted)).collect();
+        return leaves
+            .filter(|path| {
+                !kind.can_read(path, &goal.wanted) || goal.wanted.inherited.contains_key(path)
+            })
+            .collect();
     }
     // The cloud took the create call, so other text that it shows differently is only respelt.
     let unset: Vec<Path> =

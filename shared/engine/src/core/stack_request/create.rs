@@ -128,15 +128,18 @@ impl Turn<'_> {
         confirmation: &Confirmation<'_>,
         id: String,
     ) -> Result<Choice, Verdict> {
-        if self.record.lane(&id).is_none() && self.partner_lane(&id).is_some_and(Lane::is_held) {
+        if self.record.lane(&id).is_none()
+            && self.partner_lane(&id).is_some_and(|lane| lane.is_held() && !lane.is_being_made())
+        {
             self.take_from_partner(&id, request.cause());
         }
         // It is here already if an earlier try at the move stopped half way.
         let partner = self.partner.as_ref().map(|partner| partner.record.mark.clone());
         let is_from_partner = |lane: &Lane| lane.is_held() && lane.origin.former_mark == partner;
         if !self.record.lane(&id).is_some_and(is_from_partner) {
-            let why =
-                format!("Longhaul has no record of {id}; update it under its old logical id first");
+            let why = format!(
+                "{id} is not on record as finished; update it under its old logical id first"
+            );
             return Err(Verdict::new(Code::Lost, Problem::new("MovedFrom", why)));
         }
         // A Create has no old properties to show whether a literal secret is the same.

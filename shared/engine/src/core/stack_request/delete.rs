@@ -6,7 +6,7 @@ use super::{Choice, Confirmation, Direction};
 use crate::core::Turn;
 use crate::core::verdict::Verdict;
 use crate::identity::is_placeholder;
-use crate::record::{Converge, Goal, Lane, Mode, Removal, SealedRequest};
+use crate::record::{Code, Converge, Goal, Lane, Mode, Removal, SealedRequest, Standing};
 
 impl Direction {
     /// How a Delete in this direction removes the resource. A rollback leaves what it did not make.
@@ -70,6 +70,20 @@ impl Turn<'_> {
         let Some(removal) = confirmation.direction.removal_of(lane) else {
             return Choice::Answer(Verdict::done());
         };
+        let is_unready = |other: &&mut Lane| {
+            other.standing == Standing::Promised
+                && other.origin.predecessor.as_ref() == Some(&lane.id)
+        };
+        if confirmation.direction == Direction::CleanUp
+            && let Some(successor) = self.record.lanes.iter_mut().find(is_unready)
+        {
+            successor.origin.outlives_predecessor = true;
+            let reason = format!(
+                "{} is not ready yet; {} will be deleted once it is",
+                successor.id, lane.id
+            );
+            return Choice::Answer(Verdict::new(Code::DataAtRisk, reason));
+        }
         let removal = lane.strongest(removal);
         lane.take_precautions(&request.properties);
         lane.origin.predecessor = None;

@@ -1,5 +1,6 @@
 //! Which way the stack is going. Only CloudFormation knows, and its reads can be stale.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -45,6 +46,7 @@ pub(in crate::core) struct Confirmation<'a> {
     /// A time that is within its stack operation.
     pub at: Timestamp,
     pub may_halt: bool,
+    pub tags: Option<&'a BTreeMap<String, String>>,
     pub layout: Option<&'a StackLayout>,
 }
 
@@ -93,6 +95,7 @@ impl Record {
                 status_began: None,
                 at: sent_by,
                 may_halt: false,
+                tags: None,
                 layout: None,
             });
         };
@@ -119,7 +122,14 @@ impl Record {
             ));
         }
         let (at, may_halt) = (sent_by.max(began), view.history.rollback_disabled);
-        Ok(Confirmation { direction, status_began: Some(began), at, may_halt, layout })
+        Ok(Confirmation {
+            direction,
+            status_began: Some(began),
+            at,
+            may_halt,
+            tags: Some(&view.history.tags),
+            layout,
+        })
     }
 
     /// Whether the stack's earlier requests show that this status was over when it sent this one.
@@ -137,7 +147,9 @@ impl Record {
                 // A status sends one Update for a logical id, and a rollback only undoes.
                 let is_spent = self.newest.update_status.is_some_and(|last| began <= last);
                 let undoes_nothing = |lane: &Lane, since| {
-                    *lane.configuration.accepted != *request.properties.readable
+                    let accepted = &lane.configuration.accepted;
+                    accepted.values
+                        != request.properties.readable.inheriting(&accepted.inherited).values
                         && !lane.configuration.was_updated_since(since)
                         && lane.origin.at < since
                 };

@@ -4,6 +4,7 @@ mod create;
 mod delete;
 mod direction;
 mod update;
+mod wait;
 
 use std::time::Duration;
 
@@ -12,6 +13,7 @@ use longhaul_protocol::cloudformation::RequestType;
 
 pub(super) use direction::{Confirmation, Direction, Doubt};
 pub(crate) use direction::{StackRead, StackView};
+pub(crate) use wait::Awaited;
 
 use super::Turn;
 use super::verdict::Verdict;
@@ -22,7 +24,7 @@ use crate::record::{
     Unconfirmed,
 };
 use crate::timing::{CONFIRM_WITHIN, between};
-use crate::{OperationId, Properties};
+use crate::{OperationId, Properties, Wait};
 
 /// Few, because a stack waits for each request, and each makes the record larger.
 const MOST_UNCONFIRMED: usize = 4;
@@ -88,16 +90,23 @@ impl Turn<'_> {
     pub fn reconsider(&mut self, operation: &OperationId, tries: u32, read: &StackRead) {
         let is_it = |one: &Unconfirmed| one.request.operation == *operation && one.tries == tries;
         if let Some(index) = self.record.inbox.iter().position(is_it) {
-            let request = self.record.inbox.remove(index).request;
-            self.consider(&request, read, tries);
+            match self.record.inbox.remove(index) {
+                Unconfirmed { request, hold: Some(hold), .. } => {
+                    self.look_at_awaited(&request, hold, tries)
+                }
+                Unconfirmed { request, .. } => self.consider(&request, read, tries),
+            }
         }
     }
 
     pub(super) fn expire_unconfirmed(&mut self) {
         let now = self.now;
         let late = self.record.inbox.extract_if(.., |one| one.request.answer_by() <= now);
-        for Unconfirmed { request, doubt, .. } in late.collect::<Vec<_>>() {
-            self.turn_down(&request, unconfirmed(&doubt));
+        for Unconfirmed { request, doubt, hold, .. } in late.collect::<Vec<_>>() {
+            match hold {
+                Some(_) => self.pass_wait_on(&request),
+                None => self.turn_down(&request, unconfirmed(&doubt)),
+            }
         }
     }
 
@@ -106,13 +115,31 @@ impl Turn<'_> {
             return self.turn_down(request, verdict);
         }
         match self.record.confirm(request, read) {
-            Ok(confirmation) => self.take_up(request, &confirmation),
+            Ok(confirmation) if Wait::is_type(&request.resource_type) => {
+                self.take_up_wait(request, &confirmation)
+            }
+            Ok(confirmation) => {
+                self.take_up(&self.with_stack_tags(request, &confirmation), &confirmation)
+            }
             Err(Doubt::Outdated) => {
                 self.turn_down(request, unconfirmed("the stack has moved on since it was sent"));
             }
             Err(Doubt::MayPass(doubt)) => self.ask_again(request, doubt, tries + 1),
         }
         self.enforce_deadlines();
+    }
+
+    fn with_stack_tags(
+        &self,
+        request: &SealedRequest,
+        confirmation: &Confirmation<'_>,
+    ) -> SealedRequest {
+        let mut request = request.clone();
+        if let Some((kind, tags)) = self.kinds.get(&request.resource_type).zip(confirmation.tags) {
+            let properties = &mut request.properties.readable;
+            *properties = properties.inheriting(&kind.inherited(tags)).into();
+        }
+        request
     }
 
     fn take_up(&mut self, request: &SealedRequest, confirmation: &Confirmation<'_>) {
@@ -169,7 +196,7 @@ impl Turn<'_> {
         self.note(subject, Happening::Unconfirmed { doubt: doubt.clone() });
         let (request, ask_at) = (request.clone(), self.now + delay);
         self.remind(&request.operation, delay);
-        self.record.inbox.push(Unconfirmed { request, tries, ask_at, doubt });
+        self.record.inbox.push(Unconfirmed { request, tries, ask_at, doubt, hold: None });
     }
 
     /// Answers a request that was never taken up.

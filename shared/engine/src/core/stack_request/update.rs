@@ -40,11 +40,15 @@ impl Turn<'_> {
         let kind = self.kinds.get(&request.resource_type);
         let lane = self.record.lanes.iter_mut().find(|lane| lane.is(&id) && lane.was_established());
         let goal = lane.zip(kind).map(|(lane, kind)| {
-            lane.origin.predecessor = None;
+            if !lane.is_being_made() {
+                lane.origin.predecessor = None;
+            }
             match confirmation.direction {
                 Direction::Rollback { since, .. } => {
                     let mut goal = request.properties.goal(Mode::Rollback, confirmation.at);
                     goal.changed_literals = request.changed_literals.clone();
+                    goal.wanted =
+                        goal.wanted.inheriting(lane.configuration.inherited_before(since)).into();
                     lane.begin_rollback(kind, &mut goal, since);
                     goal
                 }
