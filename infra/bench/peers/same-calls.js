@@ -1,5 +1,5 @@
-// The four calls of a Longhaul poll that finds its cluster still busy.
-import { DynamoDBClient, GetItemCommand, PutItemCommand } from "@aws-sdk/client-dynamodb";
+// The three calls of a Longhaul poll that finds its cluster still busy.
+import { DynamoDBClient, GetItemCommand } from "@aws-sdk/client-dynamodb";
 import { DescribeClustersCommand, RedshiftClient } from "@aws-sdk/client-redshift";
 import { SQSClient, SendMessageCommand } from "@aws-sdk/client-sqs";
 
@@ -12,8 +12,6 @@ export async function handler({ Records: [{ body }] }) {
   const record = JSON.parse(Item.body.S);
   const [lane] = record.lanes;
   const { Clusters } = await redshift.send(new DescribeClustersCommand({ ClusterIdentifier: lane.id }));
-  lane.status = Clusters[0].ClusterStatus;
-  Item.body.S = JSON.stringify(record);
-  await dynamodb.send(new PutItemCommand({ TableName, Item }));
+  if (Clusters[0].ClusterStatus !== lane.sighting.status) throw new Error("the cluster has changed");
   await sqs.send(new SendMessageCommand({ QueueUrl, MessageBody: body, DelaySeconds: 5 }));
 }

@@ -1,4 +1,4 @@
-"""The four calls of a Longhaul poll that finds its cluster still busy."""
+"""The three calls of a Longhaul poll that finds its cluster still busy."""
 
 import json
 import os
@@ -17,7 +17,6 @@ def handler(event: dict[str, Any], _context: object) -> None:
     record = json.loads(item["body"]["S"])
     lane = record["lanes"][0]
     clusters = redshift.describe_clusters(ClusterIdentifier=lane["id"])["Clusters"]
-    lane["status"] = clusters[0]["ClusterStatus"]
-    item["body"]["S"] = json.dumps(record)
-    dynamodb.put_item(TableName=TABLE, Item=item)
+    if clusters[0]["ClusterStatus"] != lane["sighting"]["status"]:
+        raise RuntimeError("the cluster has changed")
     sqs.send_message(QueueUrl=QUEUE, MessageBody=body, DelaySeconds=5)

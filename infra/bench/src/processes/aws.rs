@@ -7,6 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use http::{Request, StatusCode};
+use jiff::Timestamp;
 use longhaul_sim::Simulator;
 use serde_json::{Value, json};
 
@@ -15,9 +16,6 @@ use super::function::Function;
 /// 32 bytes, in Base64.
 const DATA_KEY: &str = "AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA=";
 const WRAPPED_KEY_CHARACTERS: usize = 248;
-const STACK: &str = "<DescribeStacksResponse><DescribeStacksResult><Stacks><member><Outputs>\
-    <member><OutputKey>TableName</OutputKey><OutputValue>longhaul</OutputValue></member>\
-    </Outputs></member></Stacks></DescribeStacksResult></DescribeStacksResponse>";
 
 pub struct Aws {
     pub simulator: Simulator,
@@ -33,6 +31,8 @@ pub struct Account {
     /// To CloudFormation.
     pub responses: Vec<Value>,
     pub calls: Vec<String>,
+    /// The stack that sent the last request: its id, its status, and when that began.
+    pub stack: (String, &'static str, Timestamp),
     items: BTreeMap<(String, String), Value>,
 }
 
@@ -54,7 +54,7 @@ impl Aws {
                 self.account().responses.push(body());
                 StatusCode::OK.into_response()
             }
-            ("CLOUDFORMATION", _) => STACK.into_response(),
+            ("CLOUDFORMATION", _) => self.account().describe_stack().into_response(),
             ("LAMBDA", _) if request.uri().path().ends_with("/invocations") => {
                 self.invoke(&body()).await
             }
@@ -77,6 +77,17 @@ impl Aws {
 }
 
 impl Account {
+    /// It stands for Longhaul's own stack too.
+    fn describe_stack(&self) -> String {
+        let (id, status, began) = &self.stack;
+        format!(
+            "<DescribeStacksResponse><DescribeStacksResult><Stacks><member><StackId>{id}</StackId>\
+             <StackStatus>{status}</StackStatus><LastUpdatedTime>{began}</LastUpdatedTime><Outputs>\
+             <member><OutputKey>TableName</OutputKey><OutputValue>longhaul</OutputValue></member>\
+             </Outputs></member></Stacks></DescribeStacksResult></DescribeStacksResponse>"
+        )
+    }
+
     fn call(&mut self, call: &str, sent: &Value) -> Value {
         self.calls.push(call.to_owned());
         match call {

@@ -152,6 +152,12 @@ impl Rig {
         properties: (&Value, Option<&Value>),
     ) -> Value {
         let name = format!("{verb:?}");
+        let status = match verb {
+            RequestType::Create => "CREATE_IN_PROGRESS",
+            RequestType::Update => "UPDATE_IN_PROGRESS",
+            RequestType::Delete => "DELETE_IN_PROGRESS",
+        };
+        self.aws.account().stack = (resource.stack_id.clone(), status, Timestamp::now());
         let mut request = resource.request(verb, &name, Timestamp::now(), id, properties);
         request["ResponseURL"] = format!("{}/{name}", self.url("RESPONSES")).into();
         request

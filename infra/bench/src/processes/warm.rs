@@ -92,7 +92,7 @@ impl Poller {
 
     async fn take_turn(&mut self, rig: &Rig, payload: &mut Value) -> Result {
         let cpu_before = self.cpu_ms(rig).await?;
-        let (mut walls, mut calls) = (Vec::new(), Vec::new());
+        let (mut walls, mut calls) = (Vec::new(), None::<Vec<String>>);
         for _ in 0..POLLS_PER_TURN {
             let started = Instant::now();
             // CDK's framework fails in order to be retried, so the calls say whether a poll worked.
@@ -100,17 +100,19 @@ impl Poller {
             walls.push(started.elapsed().as_secs_f64() * 1e3);
             let reads =
                 rig.aws.simulator.take_calls().into_iter().filter(|call| call.status == 200);
-            calls = reads.map(|call| call.operation).collect();
-            if rig.success()?.is_some() || !calls.iter().any(|call| call == "DescribeClusters") {
+            let mut made: Vec<_> = reads.map(|call| call.operation).collect();
+            if rig.success()?.is_some() || !made.iter().any(|call| call == "DescribeClusters") {
                 return Err(format!("a poll did not find its cluster busy: {answer:?}").into());
             }
-            calls.extend(take(&mut rig.aws.account().calls));
+            made.extend(take(&mut rig.aws.account().calls));
+            // Once a minute a poll also writes, which is in its CPU time but is not its usual calls.
+            calls = calls.filter(|usual| usual.len() <= made.len()).or(Some(made));
             if let Ok((_, next)) = rig.delivery() {
                 *payload = next;
             }
         }
         let cpu_ms = (self.cpu_ms(rig).await? - cpu_before) / POLLS_PER_TURN as f64;
-        self.turns.push(Poll { wall_ms: median(walls), cpu_ms, calls });
+        self.turns.push(Poll { wall_ms: median(walls), cpu_ms, calls: calls.unwrap_or_default() });
         Ok(())
     }
 
