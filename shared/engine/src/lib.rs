@@ -20,7 +20,7 @@ mod wait;
 pub use driver::{Engine, Error, Settings};
 pub use identity::{Mark, OperationId, Owner};
 pub use kind::*;
-pub use longhaul_protocol::eventbridge::Action;
+pub use longhaul_protocol::eventbridge::{Action, Instruction, OperatorCommand};
 pub use longhaul_protocol::properties::{Path, Problem, Problems, Secret};
 pub use longhaul_protocol::{Outputs, is_loopback};
 pub use message::Worker;

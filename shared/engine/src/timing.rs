@@ -24,6 +24,8 @@ pub const CONFIRM_WITHIN: Duration = Duration::from_mins(5);
 pub const POLL_WINDOW: Duration = Duration::from_secs(60);
 /// How long Lambda may hold a request before it delivers it.
 pub const LATEST_DELIVERY: Duration = Duration::from_hours(6);
+/// An operator's command that is older when it arrives is no longer what anyone is waiting for.
+pub const COMMAND_LIFETIME: Duration = Duration::from_hours(1);
 /// Work ends here, answered or not.
 pub const GIVE_UP_AFTER: Duration = Duration::from_hours(72);
 /// How long a repeated request gets its stored verdict.

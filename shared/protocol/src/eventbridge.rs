@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::properties::{Problem, Problems, Schema};
 
@@ -16,6 +16,11 @@ pub const SOURCE: &str = "longhaul";
 pub struct InboundEvent {
     pub id: String,
     pub time: Timestamp,
+    #[serde(default)]
+    pub source: String,
+    /// Who put it in the queue, as SQS says.
+    #[serde(default)]
+    pub sender: Option<String>,
     #[serde(rename = "detail-type")]
     pub detail_type: String,
     #[serde(default)]
@@ -60,6 +65,29 @@ pub struct Act {
     pub action: Action,
 }
 
+/// What an operator sends straight to the queue. It names one resource for all time, so that a late
+/// copy cannot reach a later one.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct OperatorCommand {
+    pub instruction: Instruction,
+    /// The owner's mark.
+    pub owner: String,
+    pub physical_resource_id: String,
+    /// The operation that created or adopted the resource.
+    pub origin: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Instruction {
+    Act(Action),
+    Reconcile,
+    /// With the id of the operation to stop.
+    Cancel(String),
+    Release,
+    CheckDrift,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum Action {
     Pause,
@@ -98,6 +126,15 @@ impl InboundEvent {
         }
     }
 
+    /// `None` for any other type of event.
+    pub fn operator_command(&self) -> Option<Result<OperatorCommand, Problems>> {
+        // The parser's own message could quote a secret.
+        let unreadable =
+            |_| Problem::new("detail", "is not a command that this version knows").into();
+        (self.detail_type == OperatorCommand::DETAIL_TYPE)
+            .then(|| OperatorCommand::deserialize(&self.detail).map_err(unreadable))
+    }
+
     /// The key of an event that is invalid in some other way, so that its outcome can name it.
     pub fn key(&self) -> Option<String> {
         let (reading, _) = Schema::of::<Delete>().read_leniently(&self.detail);
@@ -107,6 +144,28 @@ impl InboundEvent {
     fn read<T: JsonSchema + DeserializeOwned>(&self) -> Result<T, Problems> {
         T::deserialize(Schema::of::<T>().read_envelope(&self.detail)?)
             .map_err(|error| Problem::new("detail", error.to_string()).into())
+    }
+}
+
+impl OperatorCommand {
+    pub const DETAIL_TYPE: &str = "Longhaul Command";
+
+    /// The message for the queue. Copies with the same `id` count once.
+    pub fn envelope(&self, id: &str, time: Timestamp) -> Value {
+        json!({ "id": id, "time": time, "detail-type": Self::DETAIL_TYPE, "detail": self })
+    }
+}
+
+impl Instruction {
+    /// The request's name in receipts and outcome events.
+    pub fn name(&self) -> String {
+        match self {
+            Self::Act(action) => format!("{action:?}"),
+            Self::Reconcile => "Reconcile".to_owned(),
+            Self::Cancel(_) => "Cancel".to_owned(),
+            Self::Release => "Release".to_owned(),
+            Self::CheckDrift => "Drift check".to_owned(),
+        }
     }
 }
 

@@ -92,6 +92,8 @@ impl BusEvent {
         InboundEvent {
             id: String::new(),
             time: Timestamp::UNIX_EPOCH,
+            source: String::new(),
+            sender: None,
             detail_type: self.detail_type.clone(),
             detail: self.detail.to_json_map(),
         }

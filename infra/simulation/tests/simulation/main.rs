@@ -1,5 +1,6 @@
 #![cfg(test)]
 
+mod commands;
 mod events;
 mod formats;
 mod identity;

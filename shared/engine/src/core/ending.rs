@@ -20,6 +20,9 @@ impl Turn<'_> {
         drift: Vec<Difference>,
     ) {
         let verdict = match &operation.goal {
+            Goal::Converge(goal) if goal.mode == Mode::Reconcile => {
+                self.finish_reconciling(lane, &operation, goal, drift)
+            }
             Goal::Converge(goal) => self.finish_converging(lane, &operation, goal, drift),
             Goal::Inspect => {
                 self.report_drift(lane, &operation.id, drift);
@@ -35,6 +38,7 @@ impl Turn<'_> {
                 self.release(lane);
                 self.hand_back(lane);
             }
+            (Goal::Converge(goal), _) if goal.mode == Mode::Reconcile => self.release(lane),
             (Goal::Converge(_), owner)
                 if owner.stack_id().is_none() || lane.origin.outlives_predecessor =>
             {
@@ -46,6 +50,9 @@ impl Turn<'_> {
     }
 
     pub(super) fn fail(&mut self, lane: &mut Lane, mut operation: Operation, verdict: Verdict) {
+        if lane.is_released {
+            return self.release_with_mark_on(lane, operation, &verdict);
+        }
         if let Some(call) = &mut lane.call {
             call.advance(Progress::HandleDropped);
         }
@@ -56,6 +63,16 @@ impl Turn<'_> {
             let drift = lane.configuration.unrestored.to_vec();
             return self.succeed(lane, operation, drift);
         }
+        self.end_unfinished(lane, operation, verdict);
+    }
+
+    /// Gives a FAILED verdict, and starts whatever must follow so that nothing is forgotten.
+    pub(super) fn end_unfinished(
+        &mut self,
+        lane: &mut Lane,
+        mut operation: Operation,
+        verdict: Verdict,
+    ) {
         let (code, was_told_success) = (verdict.code, operation.verdict == Some(Status::Success));
         self.conclude(lane, &mut operation, verdict);
         lane.undergo(Outcome::CreateStopped { may_hold_data: lane.sighting.ever_ready });

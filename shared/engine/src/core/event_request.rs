@@ -6,7 +6,7 @@ use longhaul_protocol::eventbridge::Action;
 
 use super::Turn;
 use super::verdict::Verdict;
-use crate::journal::Happening;
+use crate::journal::{Happening, Subject};
 use crate::record::{
     Code, Goal, Lane, Mode, Operation, Removal, Reply, RequestedProperties, Standing,
 };
@@ -15,6 +15,7 @@ use crate::{Given, OperationId, Owner, Properties};
 pub(crate) struct EventIntake {
     pub operation: OperationId,
     pub event_id: String,
+    pub source: String,
     pub time: Timestamp,
     pub version: Option<u64>,
     pub ask: EventAsk,
@@ -36,7 +37,7 @@ enum Choice {
 
 impl Turn<'_> {
     pub fn receive_event(&mut self, intake: &EventIntake, was_answered: bool) {
-        let mut subject = self.record.about(&intake.operation);
+        let mut subject = self.about_event(intake);
         if was_answered || self.record.is_working_on(&intake.operation) {
             return self.note(subject, Happening::Ignored { why: "a repeated event".into() });
         }
@@ -48,7 +49,6 @@ impl Turn<'_> {
         }
         let (request, choice) = match &intake.ask {
             EventAsk::Apply { resource_type, properties } => {
-                subject.resource_type = resource_type.clone();
                 if !is_outdated {
                     self.protect_current(resource_type, properties);
                 }
@@ -68,17 +68,14 @@ impl Turn<'_> {
             Choice::Create(id, _) | Choice::Assign(id, _) => {
                 self.remember_newest(intake);
                 subject.physical_id = id.clone();
-                if let Some(lane) =
-                    self.record.lane(id).filter(|_| subject.resource_type.is_empty())
-                {
-                    subject.resource_type = lane.resource_type.clone();
-                }
             }
         }
         self.note(subject.clone(), Happening::Received { request: request.clone() });
         let (reply, now) = (Reply::Event { event_id: intake.event_id.clone() }, self.now);
-        let work =
-            |goal| Operation::new(intake.operation.clone(), &request, goal, Some(reply), now);
+        let work = |goal| Operation {
+            asked_by: intake.source.clone(),
+            ..Operation::new(intake.operation.clone(), &request, goal, Some(reply), now)
+        };
         match choice {
             Choice::Answer(verdict) => {
                 self.answer(subject, &mut work(Goal::Settle), verdict, Outputs::new())
@@ -91,6 +88,29 @@ impl Turn<'_> {
                 self.with_lane(&id, |turn, lane| turn.assign(lane, work(goal)));
             }
         }
+    }
+
+    /// The resource that the event means, as far as that is known before it is taken up.
+    fn about_event(&self, intake: &EventIntake) -> Subject {
+        let record = &self.record;
+        let named = match &intake.ask {
+            EventAsk::Apply { .. } => None,
+            EventAsk::Delete => {
+                record.lanes.last().map(|lane| &lane.id).filter(|_| record.current.is_none())
+            }
+            EventAsk::Act { physical_id, .. } => physical_id.as_ref(),
+        };
+        let lane = named.or(record.current.as_ref()).and_then(|id| record.lane(id));
+        let known = lane.map(|lane| (lane.resource_type.clone(), lane.id.clone()));
+        let (resource_type, physical_id) = match &intake.ask {
+            EventAsk::Apply { resource_type, properties } => {
+                let fresh_id = properties.fresh_id.clone().unwrap_or_default();
+                let known = known.filter(|(its_type, _)| its_type == resource_type);
+                known.unwrap_or((resource_type.clone(), fresh_id))
+            }
+            EventAsk::Delete | EventAsk::Act { .. } => known.unwrap_or_default(),
+        };
+        Subject { resource_type, physical_id, ..record.about(&intake.operation) }
     }
 
     fn remember_newest(&mut self, intake: &EventIntake) {
@@ -218,23 +238,23 @@ impl Turn<'_> {
         let Some(lane) = lane else {
             return Choice::Answer(Verdict::new(Code::Lost, "Longhaul has no such resource"));
         };
+        self.goal_to_act(lane, action)
+            .map_or_else(Choice::Answer, |goal| Choice::Assign(lane.id.clone(), goal))
+    }
+
+    pub(super) fn goal_to_act(&self, lane: &Lane, action: Action) -> Result<Goal, Verdict> {
         let kind = self.kinds.get(&lane.resource_type);
         if !kind.is_some_and(|kind| kind.profile().actions.contains(&action)) {
             let reason = format!("{} has no {action:?} action", lane.resource_type);
-            return Choice::Answer(Verdict::new(Code::Invalid, reason));
+            return Err(Verdict::new(Code::Invalid, reason));
         }
-        let is_in_the_way = |other: &&Operation| match other.goal {
+        self.unless_busy(lane, |other| match other.goal {
             Goal::Remove(_) => true,
             Goal::Converge(_) => {
                 self.record.owner.stack_name().is_some() || lane.work.pending() == Some(other)
             }
             Goal::Act { .. } | Goal::Settle | Goal::Inspect => false,
-        };
-        if let Some(other) = lane.work.operations().find(is_in_the_way) {
-            let reason =
-                format!("{} is busy with {} for {}", lane.id, other.request, self.record.owner);
-            return Choice::Answer(Verdict::new(Code::Conflict, reason));
-        }
-        Choice::Assign(lane.id.clone(), Goal::Act { action, done: false })
+        })?;
+        Ok(Goal::Act { action, done: false })
     }
 }

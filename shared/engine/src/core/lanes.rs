@@ -210,9 +210,14 @@ impl Turn<'_> {
             return self.start(lane, waiting.clone());
         }
         if let Some(waiting) = &mut pending {
-            let verdict = Verdict::new(Code::Lost, format!("{} has been deleted", lane.id));
+            let verdict = match waiting.goal {
+                Goal::Remove(_) => Verdict::done(),
+                _ if lane.is_released => Verdict::released(&lane.id),
+                _ => Verdict::new(Code::Lost, format!("{} has been deleted", lane.id)),
+            };
             self.conclude(lane, waiting, verdict);
         }
+        self.remember_release(lane);
         self.record.current.take_if(|current| lane.is(current));
         self.effects.released.push(lane.id.clone());
         self.let_go(lane, None);
@@ -320,6 +325,7 @@ fn must_finish_first(lane: &Lane, new: &Operation) -> bool {
     let is_going =
         lane.call.as_ref().is_some_and(|call| matches!(call.verb, Verb::Delete | Verb::Unmark));
     match (&running.goal, &new.goal) {
+        _ if lane.is_released => true,
         (Goal::Inspect, _) | (_, Goal::Remove(_)) => false,
         (_, Goal::Act { .. }) => true,
         (Goal::Remove(removal), _) => *removal != Removal::Requested || is_going,

@@ -7,6 +7,7 @@
 //! |---|---|---|
 //! | A stack's request, and what CloudFormation says of the stack | [`Turn::receive`] | `stack_request` |
 //! | An event | [`Turn::receive_event`] | `event_request` |
+//! | An operator's command | [`Turn::receive_command`] | `command` |
 //! | A look at the cloud | [`Turn::advance`] | `step`, `decision` |
 //! | The reply to a changing call | [`Turn::record_outcome`] | `step` |
 //! | Time | [`Turn::enforce_deadlines`], [`Turn::run_timers`] | `timers` |
@@ -18,6 +19,7 @@
 //! A turn's record is stored only if nobody has written since it was read. The rest are the spans
 //! in [`timing`](crate::timing).
 
+mod command;
 mod decision;
 mod ending;
 mod event_request;
@@ -35,6 +37,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+pub(crate) use command::CommandIntake;
 pub(crate) use decision::{Look, Rival};
 pub(crate) use event_request::{EventAsk, EventIntake};
 pub(crate) use outbox::{Delivery, outcome_event};
@@ -127,11 +130,17 @@ impl Record {
         }
     }
 
+    /// With the resource that the operation is at work on, or else the only one there has been.
     pub fn about(&self, operation: &OperationId) -> Subject {
+        let is_only = self.lanes.len() == 1 && self.retired.is_empty();
+        let has_it =
+            |lane: &&Lane| is_only || lane.work.operations().any(|one| one.id == *operation);
+        let lane = self.lanes.iter().find(has_it);
         Subject {
             operation: operation.clone(),
             name: self.owner.name().to_owned(),
-            ..Subject::default()
+            resource_type: lane.map(|lane| lane.resource_type.clone()).unwrap_or_default(),
+            physical_id: lane.map(|lane| lane.id.clone()).unwrap_or_default(),
         }
     }
 }

@@ -8,7 +8,7 @@ use longhaul_protocol::shorten;
 use serde_json::{Value, json};
 
 use super::Turn;
-use crate::journal::Happening;
+use crate::journal::{Happening, Subject};
 use crate::ports::{PortError, Sealed};
 use crate::record::{Content, Lane, Notice, Receipt};
 use crate::{Difference, OperationId, Owner};
@@ -66,13 +66,11 @@ impl Turn<'_> {
             (Content::Event(_), _) => ("event", self.now < notice.created_at + EVENT_LIFETIME),
         };
         let error = format!("the {what} was not delivered: {error}");
+        let subject = notice.subject(self.record.about(&notice.operation));
         if !keep_trying {
-            return self.note(
-                self.record.about(&notice.operation),
-                Happening::Abandoned { reason: error },
-            );
+            return self.note(subject, Happening::Abandoned { reason: error });
         }
-        self.note(self.record.about(&notice.operation), Happening::Trouble { error });
+        self.note(subject, Happening::Trouble { error });
         let delay = Duration::from_secs(u64::from(notice.attempts).min(300));
         notice.due_at = self.now + delay;
         self.remind(&notice.operation, delay);
@@ -136,16 +134,35 @@ impl Turn<'_> {
     }
 }
 
+impl Notice {
+    /// It may outlive its lane, and so has to say itself which resource it is about.
+    fn subject(&self, known: Subject) -> Subject {
+        let (resource_type, physical_id) = match (&self.verdict, &self.content.content) {
+            (Some(verdict), _) => (verdict.resource_type.clone(), verdict.physical_id.clone()),
+            (None, Content::Event(event)) => {
+                let text = |name: &str| event.detail[name].as_str().unwrap_or_default().to_owned();
+                (text("Type"), text("PhysicalResourceId"))
+            }
+            (None, Content::Response { .. }) => return known,
+        };
+        Subject { resource_type, physical_id, ..known }
+    }
+}
+
 pub(crate) fn outcome_event(owner: Option<&Owner>, receipt: &Receipt) -> OutboundEvent {
     let mut detail = detail_about(owner, &receipt.resource_type, &receipt.physical_id);
     let texts = [
         ("OperationId", &receipt.operation.0),
         ("Request", &receipt.request),
         ("RequestId", &receipt.request_id),
+        ("AskedBy", &receipt.asked_by),
         ("Reason", &receipt.reason),
     ];
     set_texts(&mut detail, texts.map(|(name, text)| (name, text.as_str())));
     detail["Code"] = json!(receipt.code);
+    if !receipt.fields.is_empty() {
+        detail["Fields"] = json!(receipt.fields);
+    }
     if !receipt.outputs.is_empty() {
         detail["Outputs"] = json!(receipt.outputs);
     }

@@ -83,6 +83,7 @@ impl Turn<'_> {
                     && scope(kind, lane, goal, &Value::Null).paths().all(|path| kind.is_local(path))
             });
         if is_idle && changes_nothing {
+            self.dismiss(lane, &operation.request, &operation.id);
             self.succeed(lane, operation, Vec::new());
         } else {
             self.assign(lane, operation);

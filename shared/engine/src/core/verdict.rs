@@ -73,6 +73,8 @@ impl Turn<'_> {
             reason: shorten(&reason, Receipt::LONGEST_REASON),
             outputs,
             calls: operation.calls.clone(),
+            fields: operation.fields.clone(),
+            asked_by: operation.asked_by.clone(),
             received_at: operation.started_at,
             answered_at: self.now,
         };
@@ -115,7 +117,7 @@ fn is_delete(operation: &Operation) -> bool {
 
 impl Receipt {
     fn summary(&self) -> Self {
-        Self { outputs: Outputs::new(), calls: Vec::new(), ..self.clone() }
+        Self { outputs: Outputs::new(), calls: Vec::new(), fields: Vec::new(), ..self.clone() }
     }
 
     /// The log's entry for its delivery at this time.

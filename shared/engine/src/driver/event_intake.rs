@@ -1,18 +1,24 @@
 //! Takes an EventBridge event: finds its owner, and records it.
 
-use longhaul_protocol::eventbridge::{Command, InboundEvent};
+use longhaul_protocol::eventbridge::{Command, InboundEvent, OperatorCommand};
 use longhaul_protocol::properties::{Problem, Problems};
 use longhaul_protocol::shorten;
+use serde_json::Value;
 
 use super::intake::read_properties;
 use super::{Engine, Error};
-use crate::core::{EventAsk, EventIntake, outcome_event};
+use crate::core::{CommandIntake, EventAsk, EventIntake, outcome_event};
 use crate::record::{Code, Receipt};
 use crate::store::Stored;
 use crate::{Given, Mark, OperationId, Owner};
 
 impl Engine {
     pub(super) async fn take_event(&self, event: InboundEvent) -> Result<(), Error> {
+        match event.operator_command() {
+            Some(Ok(command)) => return self.take_command(&event, command).await,
+            Some(Err(problems)) => return self.refuse_event(&event, &problems).await,
+            None => {}
+        }
         let named = match event.command() {
             Ok(command) => self.owner_of(&command).await?.map(|owner| (owner, command)),
             Err(problems) => Err(problems),
@@ -41,8 +47,8 @@ impl Engine {
             }
         };
         // A time in the future would outdate every event until then.
-        let intake =
-            EventIntake { operation, event_id, time: event.time.min(self.now()), version, ask };
+        let (time, source) = (event.time.min(self.now()), source_of(&event));
+        let intake = EventIntake { operation, event_id, source, time, version, ask };
         let write = async |stored: &Stored, receipt: Option<&Receipt>| {
             let attempt = self.attempt(stored, None, |turn| {
                 (turn.receive_event(&intake, receipt.is_some()), Vec::new())
@@ -50,6 +56,38 @@ impl Engine {
             attempt.await.map(drop)
         };
         self.record(&owner, &intake.operation, write).await
+    }
+
+    async fn take_command(
+        &self,
+        event: &InboundEvent,
+        command: OperatorCommand,
+    ) -> Result<(), Error> {
+        let mark = Mark(shorten(&command.owner, 64));
+        let Some(Stored { record, .. }) = self.store.load(&mark).await? else {
+            let missing = Problem::new("Owner", "Longhaul has no record of it");
+            return self.refuse_event(event, &missing.into()).await;
+        };
+        let event_id = shorten(&event.id, 256);
+        let intake = CommandIntake {
+            operation: OperationId::new(&mark, &event_id),
+            event_id,
+            asked_by: format!(
+                "operator {}",
+                shorten(event.sender.as_deref().unwrap_or("unknown"), 128)
+            ),
+            time: event.time.min(self.now()),
+            instruction: command.instruction,
+            physical_id: shorten(&command.physical_resource_id, 1024),
+            origin: OperationId(command.origin),
+        };
+        let write = async |stored: &Stored, receipt: Option<&Receipt>| {
+            let attempt = self.attempt(stored, None, |turn| {
+                (turn.receive_command(&intake, receipt.is_some()), Vec::new())
+            });
+            attempt.await.map(drop)
+        };
+        self.record(&record.owner, &intake.operation, write).await
     }
 
     async fn owner_of(&self, command: &Command) -> Result<Result<Owner, Problems>, Error> {
@@ -81,10 +119,22 @@ impl Engine {
         let owner = event.key().map(|key| Owner::Events { key });
         let operation = OperationId::new(&Mark(String::new()), &event.id);
         let asked = (event.detail_type.trim_start_matches("Longhaul "), event.id.as_str());
-        let receipt = self.refusal(operation, asked, Code::Invalid, &problems.to_string());
+        let named = |name: &str| event.detail.get(name).and_then(Value::as_str).unwrap_or_default();
+        let kind = self.kinds.get(named("Type"));
+        let receipt = Receipt {
+            resource_type: kind.map_or("", |kind| kind.profile().type_name).to_owned(),
+            physical_id: shorten(named("PhysicalResourceId"), 1024),
+            asked_by: source_of(event),
+            ..self.refusal(operation, asked, Code::Invalid, &problems.to_string())
+        };
         let outcome = outcome_event(owner.as_ref(), &receipt);
         self.ports.bus.publish(&outcome).await.map_err(Error::Delivery)?;
         self.note_delivery(&receipt, owner.as_ref().map_or("", Owner::name));
         Ok(())
     }
+}
+
+/// Its sender chooses the source, so the prefix keeps it from passing for a stack or an operator.
+fn source_of(event: &InboundEvent) -> String {
+    format!("event {}", shorten(&event.source, 128)).trim_end().to_owned()
 }

@@ -98,6 +98,8 @@ impl Engine {
             reason: shorten(reason, Receipt::LONGEST_REASON),
             outputs: Outputs::new(),
             calls: Vec::new(),
+            fields: Vec::new(),
+            asked_by: String::new(),
             received_at: self.now(),
             answered_at: self.now(),
         }

@@ -26,8 +26,11 @@ impl Engine {
             (Some(stored), Some(step)) if is_awaited(&stored.record, &message, step) => {
                 self.advance(stored, step, Trigger::Message(worker, message.hop)).await
             }
-            _ => {
-                let subject = Subject { operation: message.operation, ..Subject::default() };
+            (stored, _) => {
+                let subject = match stored {
+                    Some(stored) => stored.record.about(&message.operation),
+                    None => Subject { operation: message.operation, ..Subject::default() },
+                };
                 self.note(subject, Happening::Ignored { why: "a stale message".into() });
                 Ok(())
             }

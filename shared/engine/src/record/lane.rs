@@ -37,6 +37,9 @@ pub(crate) struct Lane {
     pub restore_power: Option<Power>,
     /// When an idle lane gets its next drift check, or its clean-up is tried again.
     pub revisit_at: Option<Timestamp>,
+    /// An operator has released it, so whatever removes the lane deletes nothing.
+    #[serde(default)]
+    pub is_released: bool,
 }
 
 /// How the resource came to this owner.
@@ -144,6 +147,9 @@ pub(crate) struct Sighting {
     pub outputs: Document<Outputs>,
     /// As last reported.
     pub drift: Document<Vec<Difference>>,
+    /// When it was last compared with all of its properties.
+    #[serde(default)]
+    pub checked_at: Option<Timestamp>,
     /// Until then a read may still show the resource as it was before the last change.
     pub quiet_at: Timestamp,
     /// Until then "not found" proves nothing.
@@ -225,6 +231,7 @@ impl Lane {
             call: None,
             restore_power: None,
             revisit_at: None,
+            is_released: false,
         }
     }
 
@@ -283,7 +290,9 @@ impl Lane {
 
     /// Whether a delete only removes the mark. A create that never succeeded is always undone.
     pub fn retains(&self) -> bool {
-        if self.was_established() {
+        if self.is_released {
+            true
+        } else if self.was_established() {
             self.configuration.in_force().policy().retains(self.is_adopted())
         } else {
             self.is_adopted()

@@ -11,6 +11,7 @@ mod verdict;
 mod work;
 
 use jiff::Timestamp;
+use longhaul_protocol::Outputs;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use call::{CallInFlight, Phase, Progress};
@@ -39,6 +40,9 @@ pub(crate) struct Record {
     pub lanes: Vec<Lane>,
     /// The latest ids that were given out and whose resources are gone or moved.
     pub retired: Vec<Retired>,
+    /// What an operator has taken from a stack, which may send a request for it at any later time.
+    #[serde(default)]
+    pub released: Vec<Released>,
     /// The Creates that a Delete with an invented id could mean, oldest first.
     pub unquoted: Vec<UnquotedCreate>,
     /// When a Delete was signed that came before its Create.
@@ -72,6 +76,14 @@ pub(crate) struct Retired {
     pub moved_to: Option<Owner>,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Released {
+    pub id: String,
+    pub at: Timestamp,
+    /// For the answer to a rollback, on which the stack's other resources may draw.
+    pub outputs: Document<Outputs>,
+}
+
 /// A Create whose physical id CloudFormation has not repeated, and so may never have received.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct UnquotedCreate {
@@ -88,6 +100,7 @@ impl Record {
             counter: 0,
             lanes: Vec::new(),
             retired: Vec::new(),
+            released: Vec::new(),
             unquoted: Vec::new(),
             tombstone: None,
             newest: Newest::default(),
@@ -108,6 +121,12 @@ impl Record {
 
     pub fn retired(&self, id: &str) -> Option<&Retired> {
         self.retired.iter().find(|retired| retired.id.eq_ignore_ascii_case(id))
+    }
+
+    /// Unless the id has been taken up again since.
+    pub fn released(&self, id: &str) -> Option<&Released> {
+        let mut all = self.released.iter();
+        all.find(|released| released.id.eq_ignore_ascii_case(id) && self.lane(id).is_none())
     }
 
     pub fn operations(&self) -> impl Iterator<Item = &Operation> {

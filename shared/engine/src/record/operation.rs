@@ -4,12 +4,16 @@ use jiff::Timestamp;
 use longhaul_protocol::cloudformation::Status;
 use longhaul_protocol::eventbridge::Action;
 use longhaul_protocol::properties::Path;
+use longhaul_protocol::shorten;
 use serde::{Deserialize, Serialize};
 
 use super::Document;
 use crate::ports::Sealed;
 use crate::timing::GIVE_UP_AFTER;
-use crate::{OperationId, Properties, Worker};
+use crate::{Difference, OperationId, Properties, Worker};
+
+const FIELDS_KEPT: usize = 20;
+const LONGEST_FIELD: usize = 80;
 
 /// The work for one request, or work that Longhaul set itself.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,6 +31,12 @@ pub(crate) struct Operation {
     /// The latest calls that took effect, and how many did in all.
     pub calls: Vec<String>,
     pub changes: u32,
+    /// The first fields that they changed, for people.
+    #[serde(default)]
+    pub fields: Vec<String>,
+    /// `stack`, an event's source, or the operator.
+    #[serde(default)]
+    pub asked_by: String,
     pub failures: u32,
     /// Accepted calls in a row after which nothing showed.
     pub fruitless: u32,
@@ -93,6 +103,8 @@ pub(crate) enum Mode {
     Rollback,
     /// A rollback, after which the resource returns to the logical id that it was moved from.
     HandBack,
+    /// Correct what differs from the accepted properties, as far as that can be done in place.
+    Reconcile,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -174,6 +186,8 @@ impl Operation {
             trust_from: Timestamp::UNIX_EPOCH,
             calls: Vec::new(),
             changes: 0,
+            fields: Vec::new(),
+            asked_by: String::new(),
             failures: 0,
             fruitless: 0,
             retries: Vec::new(),
@@ -198,6 +212,15 @@ impl Operation {
 
     pub fn next_deadline(&self) -> Timestamp {
         self.answer_by().unwrap_or(self.started_at + GIVE_UP_AFTER)
+    }
+
+    pub fn note_fields(&mut self, differences: &[Difference]) {
+        for difference in differences {
+            let field = shorten(&difference.path.to_string(), LONGEST_FIELD);
+            if self.fields.len() < FIELDS_KEPT && !self.fields.contains(&field) {
+                self.fields.push(field);
+            }
+        }
     }
 
     pub fn last_error(&self) -> Option<&String> {

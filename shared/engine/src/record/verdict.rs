@@ -14,6 +14,8 @@ pub enum Code {
     Continuing,
     /// SUCCESS for a rollback that could not undo everything.
     Drifted,
+    /// SUCCESS for a release that could not take the ownership mark off the resource.
+    MarkLeft,
     /// The properties are wrong.
     Invalid,
     /// The change is impossible, or needs a consent that is missing.
@@ -26,6 +28,8 @@ pub enum Code {
     CloudError,
     TimedOut,
     Superseded,
+    /// An operator stopped it.
+    Cancelled,
     /// CloudFormation did not confirm that the stack sent it.
     Unconfirmed,
     /// Longhaul could not record the request.
@@ -54,6 +58,12 @@ pub struct Receipt {
     pub reason: String,
     pub outputs: Outputs,
     pub calls: Vec<String>,
+    /// The fields that those calls changed.
+    #[serde(default)]
+    pub fields: Vec<String>,
+    /// `stack`, an event's source, or the operator. Empty for Longhaul's own work.
+    #[serde(default)]
+    pub asked_by: String,
     pub received_at: Timestamp,
     pub answered_at: Timestamp,
 }
@@ -61,7 +71,7 @@ pub struct Receipt {
 impl Code {
     pub fn status(self) -> Status {
         match self {
-            Self::Done | Self::Continuing | Self::Drifted => Status::Success,
+            Self::Done | Self::Continuing | Self::Drifted | Self::MarkLeft => Status::Success,
             _ => Status::Failed,
         }
     }

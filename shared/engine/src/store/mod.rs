@@ -120,7 +120,7 @@ impl Store {
         let version = before.version + 1;
         writes.push(Write::PutNext(Item {
             due_at: record.due_at(),
-            expires_at: record.is_empty().then(|| expiry(now)),
+            expires_at: (record.is_empty() && record.released.is_empty()).then(|| expiry(now)),
             ..item(owner_key(&record.mark, RECORD), version, body.to_string())
         }));
         Stored { record, version, documents: documents.into_keys().collect() }

@@ -150,7 +150,7 @@ impl Decision<'_> {
                 // The claim was not read before this look.
                 Next::Wait(Duration::ZERO)
             }
-            Mode::Apply | Mode::Create | Mode::Update => Next::Fail(verdict),
+            Mode::Apply | Mode::Create | Mode::Update | Mode::Reconcile => Next::Fail(verdict),
         }
     }
 }

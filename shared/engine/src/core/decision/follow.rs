@@ -194,6 +194,7 @@ impl Decision<'_> {
             operation.changes += 1;
             operation.retries.clear();
             operation.calls.push(call.verb.name());
+            operation.note_fields(if took_effect { &call.differences } else { &[] });
             operation.calls.drain(..operation.calls.len().saturating_sub(CALLS_KEPT));
             operation.fruitless = if took_effect { 0 } else { operation.fruitless + 1 };
         }

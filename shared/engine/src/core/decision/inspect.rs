@@ -5,6 +5,8 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::{Decision, Found, Next, PATIENCE_OF_DRIFT_CHECKS};
+use crate::core::verdict::Verdict;
+use crate::record::Code;
 use crate::{Difference, Live, Path, Properties, Seen, State};
 
 impl Decision<'_> {
@@ -15,7 +17,14 @@ impl Decision<'_> {
                 if self.look.at < self.operation.started_at + PATIENCE_OF_DRIFT_CHECKS {
                     return Next::Wait(Duration::from_mins(1));
                 }
-                self.lane.sighting.drift.to_vec()
+                if self.operation.reply.is_some() {
+                    let reason = format!(
+                        "{} stayed {}, so it could not be checked",
+                        self.lane.id, seen.status
+                    );
+                    return Next::Fail(Verdict::new(Code::Conflict, reason));
+                }
+                return Next::Succeed(self.lane.sighting.drift.to_vec());
             }
             Found::Ours(_) if self.look.at < self.operation.trust_from => Vec::new(),
             Found::Ours(seen) => {
@@ -24,7 +33,11 @@ impl Decision<'_> {
             }
             lost => vec![self.loss_as_drift(lost)],
         };
-        self.once_trusted(Next::Succeed(drift))
+        let next = self.once_trusted(Next::Succeed(drift));
+        if let Next::Succeed(_) = next {
+            self.lane.sighting.checked_at = Some(self.look.at);
+        }
+        next
     }
 
     /// Also forgets what Longhaul had left wrong and someone has put right.

@@ -17,6 +17,7 @@ mod inspect;
 mod ownership;
 mod patience;
 mod power;
+mod reconcile;
 mod remove;
 mod undo;
 mod update;

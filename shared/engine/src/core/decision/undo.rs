@@ -81,6 +81,9 @@ impl Converge {
     ) {
         self.settled.content.extend(differences.iter().map(|difference| difference.path.clone()));
         self.shortfall.get_or_insert_with(|| longhaul_protocol::shorten(why, 500));
-        configuration.give_up_on(differences.to_vec());
+        // What a reconcile cannot mend is no later update's to mend.
+        if self.mode.undoes() {
+            configuration.give_up_on(differences.to_vec());
+        }
     }
 }

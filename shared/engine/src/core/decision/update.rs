@@ -3,9 +3,10 @@
 use longhaul_protocol::properties::{Path, Problems};
 use serde_json::Value;
 
+use super::reconcile::add_unrestored;
 use super::{Decision, Next, PlannedVerb, done};
 use crate::core::verdict::Verdict;
-use crate::record::{Code, Converge, Lane};
+use crate::record::{Code, Converge, Lane, Mode};
 use crate::{
     Difference, Effect, Kind, Live, PROTECTION, Plan, PlannedCall, Scope, Seen, State, Verb,
     replacing_move,
@@ -18,7 +19,10 @@ pub(in crate::core) fn scope(kind: &Kind, lane: &Lane, goal: &Converge, actual: 
     scope.fields.extend(configuration.touched.keys().chain(configuration.put_back.keys()).cloned());
     scope.secrets.extend(configuration.unset_secrets.iter().cloned());
     scope.put_back = configuration.put_back.content.clone();
-    if goal.mode.may_create() {
+    if goal.mode == Mode::Reconcile {
+        add_unrestored(&mut scope, configuration);
+    }
+    if goal.mode.may_create() || goal.mode == Mode::Reconcile {
         let more = unasked_fields(kind, lane, goal, actual);
         scope.fields.extend(more.into_iter().filter(|path| kind.changes_in_place(path)));
     }
@@ -64,7 +68,7 @@ impl Decision<'_> {
         if id.is_some_and(|id| self.lane.is(&id)) {
             comparison.differences.retain(|one| !self.kind.moves_id(one, &goal.wanted.values));
         }
-        let plan = if goal.mode.undoes() {
+        let plan = if goal.mode.undoes() || goal.mode == Mode::Reconcile {
             self.possible_part(&mut comparison, seen, &actual)
         } else {
             self.kind.assess(&comparison, &actual, Some(&seen.live))
@@ -172,6 +176,9 @@ impl Decision<'_> {
         let may_be_stale = touches_cloud || self.lane.origin.former_mark.is_some();
         if self.lane.was_established() && may_be_stale && self.look.at < self.operation.trust_from {
             return self.once_trusted(done());
+        }
+        if goal.mode == Mode::Reconcile {
+            return self.finish_reconciling(seen);
         }
         Next::Succeed(short.map(|wanted| self.drift(seen, &wanted)).unwrap_or_default())
     }

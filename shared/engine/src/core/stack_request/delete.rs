@@ -31,7 +31,7 @@ impl Turn<'_> {
     pub(super) fn delete_of_nothing(&mut self, request: &SealedRequest) -> Option<Verdict> {
         let id = request.physical_id.as_ref()?;
         let is_gone = self.record.retired(id).is_some_and(|retired| retired.moved_to.is_none());
-        (is_gone || is_placeholder(id)).then(|| {
+        (is_gone || is_placeholder(id) || self.record.released(id).is_some()).then(|| {
             self.quote(id);
             Verdict::done()
         })

@@ -52,6 +52,12 @@ impl SealedRequest {
         self.physical_id.clone().unwrap_or_else(|| self.operation.placeholder())
     }
 
+    /// The id of the resource that it is about, or would create. Empty if it has none.
+    pub(crate) fn named_id(&self) -> String {
+        let id = self.physical_id.as_ref().or(self.properties.fresh_id.as_ref().ok());
+        id.cloned().unwrap_or_default()
+    }
+
     fn cause(&self) -> (&str, &OperationId) {
         (self.name(), &self.operation)
     }
@@ -60,7 +66,9 @@ impl SealedRequest {
         let (request_id, url, answer_by) =
             (self.request_id.clone(), self.url.clone(), self.answer_by());
         let reply = Some(Reply::Stack { request_id, url, answer_by, id_if_failed });
-        Operation::new(self.operation.clone(), self.name(), goal, reply, self.received_at)
+        let operation =
+            Operation::new(self.operation.clone(), self.name(), goal, reply, self.received_at);
+        Operation { asked_by: "stack".to_owned(), ..operation }
     }
 }
 
@@ -75,8 +83,7 @@ impl Turn<'_> {
         if self.join_repeat(request, receipt) {
             return;
         }
-        let id = request.physical_id.as_ref().or(request.properties.fresh_id.as_ref().ok());
-        let subject = self.about_request(request, id.cloned().unwrap_or_default());
+        let subject = self.about_request(request, request.named_id());
         self.note(subject, Happening::Received { request: request.name().to_owned() });
         self.consider(request, read, 0);
         // Sweep comes too seldom for a short timeout, should the chain lose a message.
@@ -192,7 +199,7 @@ impl Turn<'_> {
         let jitter =
             0.5 + crate::identity::scatter(&[&request.operation.0, &tries.to_string()]) / 2.0;
         let delay = self.bounded(backoff.mul_f64(jitter), Some(request.answer_by()));
-        let subject = self.about_request(request, request.physical_id.clone().unwrap_or_default());
+        let subject = self.about_request(request, request.named_id());
         self.note(subject, Happening::Unconfirmed { doubt: doubt.clone() });
         let (request, ask_at) = (request.clone(), self.now + delay);
         self.remind(&request.operation, delay);
@@ -200,13 +207,17 @@ impl Turn<'_> {
     }
 
     /// Answers a request that was never taken up.
-    fn turn_down(&mut self, request: &SealedRequest, verdict: Verdict) {
+    pub(super) fn turn_down(&mut self, request: &SealedRequest, verdict: Verdict) {
         self.answer_at_once(request, request.untouched_id(), verdict);
     }
 
     fn answer_at_once(&mut self, request: &SealedRequest, id: String, verdict: Verdict) {
         let mut operation = request.work(Goal::Settle, id.clone());
-        self.answer(self.about_request(request, id), &mut operation, verdict, Outputs::new());
+        let gives_outputs =
+            request.request_type == RequestType::Update && verdict.code == Code::Done;
+        let released = self.record.released(&id).filter(|_| gives_outputs);
+        let outputs = released.map_or_else(Outputs::new, |one| one.attributes(&request.operation));
+        self.answer(self.about_request(request, id), &mut operation, verdict, outputs);
     }
 
     /// A repeat moves the answer to its URL, and does nothing else.
@@ -226,8 +237,8 @@ impl Turn<'_> {
             (None, Some(receipt)) => self.respond(receipt, request.url.content.clone(), None),
             (None, None) => return false,
         }
-        let why = "a repeated request".into();
-        self.note(self.record.about(&request.operation), Happening::Ignored { why });
+        let subject = self.about_request(request, request.named_id());
+        self.note(subject, Happening::Ignored { why: "a repeated request".into() });
         true
     }
 

@@ -20,6 +20,9 @@ impl Turn<'_> {
         self.record.newest.request = Some(request.sent_at());
         self.record.newest.update_status = confirmation.status_began;
         self.quote(id);
+        if let Some(released) = self.record.released(id) {
+            return Choice::Answer(released.verdict_on_update(confirmation.direction));
+        }
         // The stack holds it under this logical id, so a move that took it away was rolled back.
         let was_moved = self.record.retired(id).is_some_and(|retired| retired.moved_to.is_some());
         if was_moved && self.partner_lane(id).is_some_and(Lane::is_held) {
