@@ -24,11 +24,27 @@ Parameters:
     Type: String
     Default: ""
   AllowLoopbackResponses:
-    Description: For emulators only. Lets a response go to a loopback address as well as to CloudFormation.
+    Description: For emulators only. Lets a response go to a loopback address, and takes requests that no stack or bus sent.
     Type: String
     Default: "false"
     AllowedValues: ["true", "false"]
+  PermissionsBoundary:
+    Description: The ARN of a managed policy that bounds each function's role.
+    Type: String
+    Default: ""
 
+  EventSenders:
+    Description: The ARNs of the roles that may put requests on the bus, separated by commas. Wildcards are allowed.
+    Type: CommaDelimitedList
+    Default: ""
+  AdoptableIds:
+    Description: The physical ids of the resources that may be adopted, separated by commas. Wildcards are allowed.
+    Type: CommaDelimitedList
+    Default: ""
+  SnapshotArns:
+    Description: The Redshift snapshots that may be restored, separated by commas. Wildcards are allowed.
+    Type: CommaDelimitedList
+    Default: ""
   SecretArns:
     Description: The secrets that properties may refer to, separated by commas. Wildcards are allowed.
     Type: CommaDelimitedList
@@ -91,6 +107,7 @@ Parameters:
     Default: ""
 
 Conditions:
+  HasEventSenders: !Not [!Equals [!Join ["", !Ref EventSenders], ""]]
   HasRedshiftEvents: !Equals [!Ref RedshiftEvents, "true"]
   HasAzureDeleteClient: !Not [!Equals [!Ref AzureDeleteClientId, ""]]
   HasAzurePollClient: !Not [!Equals [!Ref AzurePollClientId, ""]]
@@ -118,11 +135,18 @@ Globals:
         LONGHAUL_UPDATE_QUEUE: !Ref UpdateQueue
         LONGHAUL_DELETE_QUEUE: !Ref DeleteQueue
         LONGHAUL_POLL_QUEUE: !Ref PollQueue
+        LONGHAUL_EVENT_QUEUE_ARN: !GetAtt EventQueue.Arn
         LONGHAUL_KEY: !GetAtt Key.Arn
         LONGHAUL_BUS: !Ref Bus
         LONGHAUL_URL_SUFFIX: !Ref AWS::URLSuffix
         LONGHAUL_ALLOW_LOOPBACK: !Ref AllowLoopbackResponses
         LONGHAUL_DRIFT_INTERVAL_MINUTES: !Ref DriftIntervalMinutes
+        LONGHAUL_TAKES_EVENTS: !If [HasEventSenders, "true", "false"]
+        LONGHAUL_ADOPTABLE_IDS: !Join [",", !Ref AdoptableIds]
+        LONGHAUL_SNAPSHOT_ARNS: !Join [",", !Ref SnapshotArns]
+        LONGHAUL_SECRET_ARNS: !Join [",", !Ref SecretArns]
+        LONGHAUL_KMS_KEY_ARNS: !Join [",", !Ref KmsKeyArns]
+        LONGHAUL_REDSHIFT_ROLE_ARNS: !Join [",", !Ref RedshiftRoleArns]
         LONGHAUL_GOOGLE_PROJECT: !Ref GoogleProject
         LONGHAUL_GOOGLE_PROVIDER: !Ref GoogleWorkloadIdentityProvider
         LONGHAUL_GOOGLE_SERVICE_ACCOUNT: !Ref GoogleServiceAccount
@@ -185,6 +209,84 @@ Resources:
     Type: AWS::Events::EventBus
     Properties:
       Name: !Ref AWS::StackName
+      # A denial binds even a role that may put events on every bus. Each holds if a key is missing.
+      Policy:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: OnlyLonghaulAndEventSenders
+            Effect: Deny
+            Principal: "*"
+            Action: events:PutEvents
+            Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${AWS::StackName}
+            Condition:
+              ArnNotLike:
+                aws:PrincipalArn: !Split
+                  - ","
+                  - !If
+                    - HasEventSenders
+                    - !Join [",", [!GetAtt Permissions.Outputs.RoleArns, !Join [",", !Ref EventSenders]]]
+                    - !GetAtt Permissions.Outputs.RoleArns
+          - Sid: OthersSendOnlyRequests
+            Effect: Deny
+            Principal: "*"
+            Action: events:PutEvents
+            Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${AWS::StackName}
+            Condition:
+              ArnNotLike: {aws:PrincipalArn: !Split [",", !GetAtt Permissions.Outputs.RoleArns]}
+              ForAnyValue:StringNotEquals:
+                events:detail-type: [Longhaul Apply, Longhaul Delete, Longhaul Action]
+          - Sid: OthersSendNoUnknownType
+            Effect: Deny
+            Principal: "*"
+            Action: events:PutEvents
+            Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${AWS::StackName}
+            Condition:
+              ArnNotLike: {aws:PrincipalArn: !Split [",", !GetAtt Permissions.Outputs.RoleArns]}
+              "Null": {events:detail-type: "true"}
+
+  # Under another logical id, an upgrade would fail on the rule's name.
+  IntakeFunctionRequests:
+    Type: AWS::Events::Rule
+    DependsOn: EventQueuePolicy
+    Properties:
+      Name: !Sub ${AWS::StackName}-requests
+      EventBusName: !Ref Bus
+      EventPattern:
+        detail-type: [Longhaul Apply, Longhaul Delete, Longhaul Action]
+      Targets:
+        - {Id: events, Arn: !GetAtt EventQueue.Arn}
+
+  # Both are encrypted, because a mistaken event can hold a secret.
+  EventQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-events
+      SqsManagedSseEnabled: true
+      VisibilityTimeout: 180
+      # Tries for 27 minutes, to outlast an outage of the table.
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadEventQueue.Arn, maxReceiveCount: 10}
+
+  DeadEventQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-dead-events
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600
+
+  EventQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Properties:
+      Queues: [!Ref EventQueue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: !GetAtt EventQueue.Arn
+            Condition:
+              ArnEquals:
+                aws:SourceArn: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${AWS::StackName}/${AWS::StackName}-requests
 
   DeadLetterQueue:
     Type: AWS::SQS::Queue
@@ -257,22 +359,32 @@ Resources:
 
   # Functions
 
-  # A raw request holds secrets, so neither intake nor its rule has a queue for failures.
+  # A stack's raw request holds secrets, so intake has no queue for failed invocations.
   IntakeFunction:
     Type: AWS::Serverless::Function
+    # In an upgrade, events must go to the queue before intake stops taking them from the rule.
+    DependsOn: IntakeFunctionRequests
     Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: intake}}
     Properties:
       FunctionName: !Sub ${AWS::StackName}-intake
       Description: Validates, records and queues requests from stacks and events
       Role: !GetAtt Permissions.Outputs.IntakeRoleArn
-      Events:
-        Requests:
-          Type: EventBridgeRule
-          Properties:
-            RuleName: !Sub ${AWS::StackName}-requests
-            EventBusName: !Ref Bus
-            Pattern:
-              detail-type: [Longhaul Apply, Longhaul Delete, Longhaul Action]
+
+  # Intake takes events only under this name, which permission to invoke the function does not cover.
+  EventAlias:
+    Type: AWS::Lambda::Alias
+    Properties:
+      Name: events
+      FunctionName: !Ref IntakeFunction
+      FunctionVersion: $LATEST
+
+  EventMapping:
+    Type: AWS::Lambda::EventSourceMapping
+    Properties:
+      EventSourceArn: !GetAtt EventQueue.Arn
+      FunctionName: !Ref EventAlias
+      BatchSize: 10
+      FunctionResponseTypes: [ReportBatchItemFailures]
 
   CreateFunction:
     Type: AWS::Serverless::Function
@@ -366,15 +478,19 @@ Resources:
         Deployment: !Ref AWS::StackName
         TableArn: !GetAtt Table.Arn
         KeyArn: !GetAtt Key.Arn
-        BusArn: !GetAtt Bus.Arn
         LogsArn: !GetAtt Logs.Arn
         CreateQueueArn: !GetAtt CreateQueue.Arn
         UpdateQueueArn: !GetAtt UpdateQueue.Arn
         DeleteQueueArn: !GetAtt DeleteQueue.Arn
         PollQueueArn: !GetAtt PollQueue.Arn
+        EventQueueArn: !GetAtt EventQueue.Arn
+        DeadEventQueueArn: !GetAtt DeadEventQueue.Arn
+        PermissionsBoundary: !Ref PermissionsBoundary
         GoogleKeySecretArn: !Ref GoogleKeySecretArn
         AzureClientId: !Ref AzureClientId
         AzureClientSecretArn: !Ref AzureClientSecretArn
+        AdoptableIds: !Join [",", !Ref AdoptableIds]
+        SnapshotArns: !Join [",", !Ref SnapshotArns]
         SecretArns: !Join [",", !Ref SecretArns]
         KmsKeyArns: !Join [",", !Ref KmsKeyArns]
         RedshiftRoleArns: !Join [",", !Ref RedshiftRoleArns]
@@ -393,7 +509,7 @@ Resources:
   RemovalGuard:
     Type: Custom::LonghaulRemovalGuard
     DependsOn:
-      - IntakeFunctionRequestsPermission
+      - EventMapping
       - CreateFunctionQueue
       - UpdateFunctionQueue
       - DeleteFunctionQueue
@@ -416,6 +532,20 @@ Outputs:
     Description: The bus that takes requests and carries outcomes
     Value: !GetAtt Bus.Arn
     Export: {Name: !Sub "${AWS::StackName}-BusArn"}
+  DeployerPolicyArn:
+    Description: The managed policy for a role that deploys stacks with Longhaul resources
+    Value: !GetAtt Permissions.Outputs.DeployerPolicyArn
+    Export: {Name: !Sub "${AWS::StackName}-DeployerPolicyArn"}
+  OperatorPolicyArn:
+    Description: The managed policy for a person on call
+    Value: !GetAtt Permissions.Outputs.OperatorPolicyArn
+    Export: {Name: !Sub "${AWS::StackName}-OperatorPolicyArn"}
+  EventQueueUrl:
+    Description: The queue that takes the bus's requests and the operators' commands
+    Value: !Ref EventQueue
+  DeadEventQueueArn:
+    Description: The queue of events that intake could not take, which can be redriven
+    Value: !GetAtt DeadEventQueue.Arn
   BusName:
     Value: !Ref Bus
   TableName:

@@ -39,10 +39,16 @@ pub async fn work(
     // The parser's own message could quote the payload.
     let batch = serde_json::from_str::<Batch>(payload.get())
         .map_err(|_| invocation.report("the payload is not a batch from SQS or SNS".into()))?;
-    let failures = join_all(batch.records.iter().map(|record| fails(worker, invocation, record)));
+    Ok(report_failures(batch.records.iter().map(|record| fails(worker, invocation, record))).await)
+}
+
+/// Runs a batch's work at once. Each piece gives its message's id if that is to be delivered again.
+pub(crate) async fn report_failures<'a>(
+    work: impl Iterator<Item = impl Future<Output = Option<&'a str>>>,
+) -> Value {
     let mut response = SqsBatchResponse::default();
-    failures.await.into_iter().flatten().for_each(|id| response.add_failure(id));
-    Ok(json!(response))
+    join_all(work).await.into_iter().flatten().for_each(|id| response.add_failure(id));
+    json!(response)
 }
 
 /// The message's id, if it is to be delivered again.

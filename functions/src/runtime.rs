@@ -20,10 +20,13 @@ pub(crate) struct Function {
     pub engine: Engine,
     pub ports: Ports,
     pub response_hosts: ResponseHosts,
+    pub event_queue_arn: String,
 }
 
 pub struct Invocation<'a> {
     pub(crate) function: &'a Function,
+    /// As the caller gave it, with any alias.
+    pub(crate) invoked_arn: &'a str,
     deadline: SystemTime,
 }
 
@@ -35,7 +38,8 @@ pub fn serve(
         let function = &Function::from_environment().await?;
         let handler = service_fn(async |event: LambdaEvent<Box<RawValue>>| {
             let deadline = event.context.deadline() - TIME_TO_REPORT;
-            handle(&Invocation { function, deadline }, &event.payload).await
+            let invoked_arn = &event.context.invoked_function_arn;
+            handle(&Invocation { function, invoked_arn, deadline }, &event.payload).await
         });
         Runtime::new(handler).run().await
     })
@@ -53,6 +57,7 @@ impl Function {
         };
         let minutes: u32 = (variable("LONGHAUL_DRIFT_INTERVAL_MINUTES")?.parse())
             .map_err(|_| "LONGHAUL_DRIFT_INTERVAL_MINUTES must be a whole number")?;
+        let event_queue_arn = variable("LONGHAUL_EVENT_QUEUE_ARN")?;
         let settings = Settings {
             deployment: variable("LONGHAUL_IDENTITY")?,
             response_hosts: response_hosts.clone(),
@@ -60,7 +65,8 @@ impl Function {
         };
         let access = Access::Deployment { aws: config, secrets: ports.secrets.clone() };
         let kinds = longhaul_catalog::kinds(&access);
-        Ok(Self { engine: Engine::new(kinds, ports.clone(), settings), ports, response_hosts })
+        let engine = Engine::new(kinds, ports.clone(), settings);
+        Ok(Self { engine, ports, response_hosts, event_queue_arn })
     }
 }
 

@@ -79,6 +79,23 @@ Resources:
       AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], []]
       OKActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], []]
 
+  DeadEventsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${Deployment}-DeadEvents
+      AlarmDescription: Intake could not take an event in ten tries. It waits to be redriven.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{Name: QueueName, Value: !Sub "${Deployment}-dead-events"}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], []]
+      OKActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], []]
+
   RequestsDroppedAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -100,7 +117,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${Deployment}-EventsUndelivered
-      AlarmDescription: EventBridge could not hand a request to intake.
+      AlarmDescription: EventBridge could not put a request in the events queue.
       Namespace: AWS/Events
       MetricName: FailedInvocations
       Dimensions:
@@ -140,7 +157,7 @@ Resources:
         {"widgets": [
           {"type": "alarm", "width": 24, "height": 3, "properties": {"title": "Alarms", "alarms": [
             "${AbandonedAlarm.Arn}", "${TroubleAlarm.Arn}", "${StallingAlarm.Arn}", "${DeadLettersAlarm.Arn}",
-            "${RequestsDroppedAlarm.Arn}", "${EventsUndeliveredAlarm.Arn}", "${SweepStoppedAlarm.Arn}"]}},
+            "${DeadEventsAlarm.Arn}", "${RequestsDroppedAlarm.Arn}", "${EventsUndeliveredAlarm.Arn}", "${SweepStoppedAlarm.Arn}"]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "Requests and verdicts", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
               ["Longhaul", "Requests", "Deployment", "${Deployment}"],
@@ -161,7 +178,8 @@ Resources:
             "title": "Messages waiting for a function", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
               ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${Deployment}-create"],
               ["...", "${Deployment}-update"], ["...", "${Deployment}-delete"],
-              ["...", "${Deployment}-poll"], ["...", "${Deployment}-dead-letters"]]}},
+              ["...", "${Deployment}-poll"], ["...", "${Deployment}-dead-letters"],
+              ["...", "${Deployment}-events"], ["...", "${Deployment}-dead-events"]]}},
           {"type": "log", "width": 24, "height": 8, "properties": {
             "title": "Warnings and errors", "region": "${AWS::Region}", "view": "table",
             "query": "SOURCE '/longhaul/${Deployment}' | filter level in ['WARN', 'ERROR'] | fields @timestamp, event, name, physical_id, operation, reason, error | sort @timestamp desc | limit 50"}}

@@ -1,25 +1,33 @@
 AWSTemplateFormatVersion: "2010-09-09"
-Description: A role for each of Longhaul's functions
+Description: A role for each of Longhaul's functions, and a policy for each sort of user
 
 # Nested in ../template.yaml, which describes the parameters.
 Parameters:
   Deployment: {Type: String}
   TableArn: {Type: String}
   KeyArn: {Type: String}
-  BusArn: {Type: String}
   LogsArn: {Type: String}
   CreateQueueArn: {Type: String}
   UpdateQueueArn: {Type: String}
   DeleteQueueArn: {Type: String}
   PollQueueArn: {Type: String}
+  EventQueueArn: {Type: String}
+  DeadEventQueueArn: {Type: String}
+  PermissionsBoundary: {Type: String}
   GoogleKeySecretArn: {Type: String}
   AzureClientId: {Type: String}
   AzureClientSecretArn: {Type: String}
+  AdoptableIds: {Type: CommaDelimitedList}
+  SnapshotArns: {Type: CommaDelimitedList}
   SecretArns: {Type: CommaDelimitedList}
   KmsKeyArns: {Type: CommaDelimitedList}
   RedshiftRoleArns: {Type: CommaDelimitedList}
 
 Conditions:
+  HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
+  HasAdoptableIds: !Not [!Equals [!Join ["", !Ref AdoptableIds], ""]]
+  HasSnapshots: !Not [!Equals [!Join ["", !Ref SnapshotArns], ""]]
+  MarksClusters: !Or [!Condition HasAdoptableIds, !Condition HasSnapshots]
   HasSecrets: !Not [!Equals [!Join ["", !Ref SecretArns], ""]]
   HasKmsKeys: !Not [!Equals [!Join ["", !Ref KmsKeyArns], ""]]
   HasRedshiftRoles: !Not [!Equals [!Join ["", !Ref RedshiftRoleArns], ""]]
@@ -44,7 +52,7 @@ Resources:
             Resource: [!Ref CreateQueueArn, !Ref UpdateQueueArn, !Ref DeleteQueueArn, !Ref PollQueueArn]
           - Effect: Allow
             Action: events:PutEvents
-            Resource: !Ref BusArn
+            Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${Deployment}
             # A function cannot send itself a request.
             Condition:
               ForAllValues:StringNotEquals:
@@ -211,6 +219,7 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - {Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
       ManagedPolicyArns: [!Ref EnginePolicy, !Ref AskStacksPolicy]
       Policies:
         - PolicyName: intake
@@ -218,6 +227,9 @@ Resources:
             Version: "2012-10-17"
             Statement:
               - {Effect: Allow, Action: kms:GenerateDataKey, Resource: !Ref KeyArn}
+              - Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Resource: !Ref EventQueueArn
 
   # These four have fixed names, because Google and Azure trust a role by its name.
   CreateRole:
@@ -228,6 +240,7 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - {Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
       ManagedPolicyArns: [!Ref EnginePolicy, !Ref LookPolicy, !Ref ConfigurePolicy]
       Policies:
         - PolicyName: create
@@ -242,12 +255,14 @@ Resources:
                 Resource: !Sub arn:${AWS::Partition}:redshift:${AWS::Region}:${AWS::AccountId}:cluster:*
                 Condition:
                   "Null": {aws:RequestTag/longhaul-owner: "false"}
-              # A restore cannot carry tags, and its snapshot may be another account's.
+              # A restore cannot carry tags. It needs both the cluster and the snapshot.
               - Effect: Allow
                 Action: redshift:RestoreFromClusterSnapshot
-                Resource:
-                  - !Sub arn:${AWS::Partition}:redshift:${AWS::Region}:${AWS::AccountId}:cluster:*
-                  - !Sub arn:${AWS::Partition}:redshift:${AWS::Region}:*:snapshot:*
+                Resource: !Sub arn:${AWS::Partition}:redshift:${AWS::Region}:${AWS::AccountId}:cluster:*
+              - !If
+                - HasSnapshots
+                - {Effect: Allow, Action: redshift:RestoreFromClusterSnapshot, Resource: !Ref SnapshotArns}
+                - !Ref AWS::NoValue
               - Effect: Allow
                 Action: iam:CreateServiceLinkedRole
                 Resource: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/aws-service-role/redshift.amazonaws.com/*
@@ -262,6 +277,7 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - {Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
       ManagedPolicyArns: [!Ref EnginePolicy, !Ref LookPolicy, !Ref ConfigurePolicy]
       Policies:
         - PolicyName: update
@@ -294,13 +310,21 @@ Resources:
                 Resource: !Sub arn:${AWS::Partition}:redshift:${AWS::Region}:${AWS::AccountId}:cluster:*
                 Condition:
                   "Null": {aws:ResourceTag/longhaul-owner: "false"}
-              # To adopt a cluster or mark a restored one.
-              - Effect: Allow
-                Action: redshift:CreateTags
-                Resource: !Sub arn:${AWS::Partition}:redshift:${AWS::Region}:${AWS::AccountId}:cluster:*
-                Condition:
-                  ForAllValues:StringEquals: {aws:TagKeys: longhaul-owner}
-                  "Null": {aws:RequestTag/longhaul-owner: "false"}
+              # To mark a restored cluster, which can have any name, or else only to adopt one.
+              - !If
+                - MarksClusters
+                - Effect: Allow
+                  Action: redshift:CreateTags
+                  Resource: !If
+                    - HasSnapshots
+                    - !Sub arn:${AWS::Partition}:redshift:${AWS::Region}:${AWS::AccountId}:cluster:*
+                    - !Split
+                      - ","
+                      - !Join ["", ["arn:*:redshift:*:*:cluster:", !Join [",arn:*:redshift:*:*:cluster:", !Ref AdoptableIds]]]
+                  Condition:
+                    ForAllValues:StringEquals: {aws:TagKeys: longhaul-owner}
+                    "Null": {aws:RequestTag/longhaul-owner: "false"}
+                - !Ref AWS::NoValue
               # ModifyCluster depends on it for a cluster with a custom domain name.
               - Effect: Allow
                 Action: acm:DescribeCertificate
@@ -320,6 +344,7 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - {Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
       ManagedPolicyArns: [!Ref EnginePolicy, !Ref LookPolicy]
       Policies:
         - PolicyName: delete
@@ -351,6 +376,7 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - {Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
       ManagedPolicyArns: [!Ref EnginePolicy, !Ref LookPolicy, !Ref AskStacksPolicy]
       Policies:
         - PolicyName: poll
@@ -368,6 +394,7 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - {Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
       ManagedPolicyArns: [!Ref EnginePolicy]
       Policies:
         - PolicyName: sweep
@@ -378,7 +405,54 @@ Resources:
               # Only for the removal guard.
               - {Effect: Allow, Action: dynamodb:Scan, Resource: !Ref TableArn}
 
+  DeployerPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: !Sub Deploy stacks whose resources ${Deployment} manages
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          # With no qualifier, so that it leaves out the alias that takes events.
+          - Effect: Allow
+            Action: lambda:InvokeFunction
+            Resource: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${Deployment}-intake
+
+  OperatorPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: !Sub Look at and act on everything that ${Deployment} manages
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          # Longhaul's outputs, and whether a resource's stack is still there.
+          - Effect: Allow
+            Action: cloudformation:DescribeStacks
+            Resource: !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/*
+          - Effect: Allow
+            Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:Scan]
+            Resource: !Ref TableArn
+          - Effect: Allow
+            Action: logs:FilterLogEvents
+            Resource: !Ref LogsArn
+          - Effect: Allow
+            Action: [sqs:SendMessage, sqs:GetQueueAttributes]
+            Resource: !Ref EventQueueArn
+          - Effect: Allow
+            Action:
+              - sqs:CancelMessageMoveTask
+              - sqs:DeleteMessage
+              - sqs:GetQueueAttributes
+              - sqs:GetQueueUrl
+              - sqs:ListMessageMoveTasks
+              - sqs:ReceiveMessage
+              - sqs:StartMessageMoveTask
+            Resource: !Ref DeadEventQueueArn
+
 Outputs:
+  DeployerPolicyArn: {Value: !Ref DeployerPolicy}
+  OperatorPolicyArn: {Value: !Ref OperatorPolicy}
+  RoleArns:
+    Value: !Sub ${IntakeRole.Arn},${CreateRole.Arn},${UpdateRole.Arn},${DeleteRole.Arn},${PollRole.Arn},${SweepRole.Arn}
   IntakeRoleArn: {Value: !GetAtt IntakeRole.Arn}
   CreateRoleArn: {Value: !GetAtt CreateRole.Arn}
   UpdateRoleArn: {Value: !GetAtt UpdateRole.Arn}

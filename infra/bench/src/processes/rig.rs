@@ -42,10 +42,11 @@ const SERVICES: [&str; 13] = [
     "RESPONSES",
     "OTHERS",
 ];
-const SETTINGS: [(&str, &str); 13] = [
+const SETTINGS: [(&str, &str); 14] = [
     ("LONGHAUL_DEPLOYMENT", "longhaul"),
     ("LONGHAUL_IDENTITY", "123456789012/us-east-1/longhaul"),
     ("LONGHAUL_TABLE", "longhaul"),
+    ("LONGHAUL_EVENT_QUEUE_ARN", "arn:aws:sqs:us-east-1:123456789012:longhaul-events"),
     ("LONGHAUL_KEY", "alias/longhaul"),
     ("LONGHAUL_BUS", "longhaul"),
     ("LONGHAUL_URL_SUFFIX", "amazonaws.com"),

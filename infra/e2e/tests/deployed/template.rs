@@ -77,7 +77,7 @@ fn the_table_is_retained_recoverable_and_expires_old_items() -> Result {
 }
 
 #[test]
-fn nothing_keeps_a_raw_request_and_loopback_is_off() -> Result {
+fn nothing_keeps_a_stacks_raw_request_and_loopback_is_off() -> Result {
     let template = load(MAIN)?;
     let intake = json!([template["Globals"], template["Resources"]["IntakeFunction"]]).to_string();
     assert!(!intake.contains("DeadLetter") && !intake.contains("Destination"));
