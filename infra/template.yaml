@@ -141,7 +141,8 @@ Globals:
         LONGHAUL_URL_SUFFIX: !Ref AWS::URLSuffix
         LONGHAUL_ALLOW_LOOPBACK: !Ref AllowLoopbackResponses
         LONGHAUL_DRIFT_INTERVAL_MINUTES: !Ref DriftIntervalMinutes
-        LONGHAUL_TAKES_EVENTS: !If [HasEventSenders, "true", "false"]
+        # The bus tells senders apart, and Lambda has only 4 KB for all of these.
+        LONGHAUL_EVENT_SENDERS: !If [HasEventSenders, "*", ""]
         LONGHAUL_ADOPTABLE_IDS: !Join [",", !Ref AdoptableIds]
         LONGHAUL_SNAPSHOT_ARNS: !Join [",", !Ref SnapshotArns]
         LONGHAUL_SECRET_ARNS: !Join [",", !Ref SecretArns]

@@ -6,7 +6,7 @@ use longhaul_backend::{Backend, Https};
 use longhaul_catalog::Access;
 use longhaul_engine::journal::{Entry, Happening, Subject};
 use longhaul_engine::ports::Ports;
-use longhaul_engine::{Engine, Settings};
+use longhaul_engine::{Allowance, Allowances, Engine, Settings};
 use longhaul_protocol::cloudformation::ResponseHosts;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -62,6 +62,7 @@ impl Function {
             deployment: variable("LONGHAUL_IDENTITY")?,
             response_hosts: response_hosts.clone(),
             drift_interval: (minutes > 0).then(|| Duration::from_mins(minutes.into())),
+            allowances: allowances(event_queue_arn.clone()),
         };
         let access = Access::Deployment { aws: config, secrets: ports.secrets.clone() };
         let kinds = longhaul_catalog::kinds(&access);
@@ -89,6 +90,22 @@ impl Invocation<'_> {
         journal.note(Entry { at: clock.now(), subject: Subject::default(), happening });
         error
     }
+}
+
+/// A list that is not set allows nothing.
+fn allowances(home: String) -> Allowances {
+    let mut allowances = Allowances { home, ..Allowances::default() };
+    for (parameter, name) in [
+        (Allowance::EventSenders, "LONGHAUL_EVENT_SENDERS"),
+        (Allowance::AdoptableIds, "LONGHAUL_ADOPTABLE_IDS"),
+        (Allowance::SnapshotArns, "LONGHAUL_SNAPSHOT_ARNS"),
+        (Allowance::SecretArns, "LONGHAUL_SECRET_ARNS"),
+        (Allowance::KmsKeyArns, "LONGHAUL_KMS_KEY_ARNS"),
+        (Allowance::RedshiftRoleArns, "LONGHAUL_REDSHIFT_ROLE_ARNS"),
+    ] {
+        allowances.set(parameter, &variable(name).unwrap_or_default());
+    }
+    allowances
 }
 
 fn variable(name: &str) -> Result<String, String> {

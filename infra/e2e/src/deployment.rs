@@ -14,9 +14,8 @@ use crate::{Aws, Build, Inbox, Ministack, Result, Stack, run, sam};
 pub const STACK_NAME: &str = "longhaul";
 
 /// Federation for both other clouds, which the simulator checks.
-const PARAMETERS: [(&str, &str); 7] = [
+const PARAMETERS: [(&str, &str); 6] = [
     ("AllowLoopbackResponses", "true"),
-    ("SecretArns", "arn:aws:secretsmanager:*:*:secret:warehouse/*"),
     ("GoogleProject", "example-project"),
     (
         "GoogleWorkloadIdentityProvider",
@@ -25,6 +24,12 @@ const PARAMETERS: [(&str, &str); 7] = [
     ("AzureTenantId", "11111111-1111-1111-1111-111111111111"),
     ("AzureSubscriptionId", "22222222-2222-2222-2222-222222222222"),
     ("AzureClientId", "33333333-3333-3333-3333-333333333333"),
+];
+
+/// What the samples and most tests need to be allowed.
+pub const OPENED: [(&str, &str); 2] = [
+    ("EventSenders", "arn:aws:iam::000000000000:role/*"),
+    ("SecretArns", "arn:aws:secretsmanager:*:*:secret:warehouse/*"),
 ];
 
 const SIMULATED_ENDPOINTS: [&str; 3] =
@@ -114,6 +119,15 @@ impl Deployment {
         Ok(self.aws().lambda(Method::GET, &path, None).await?["Environment"]["Variables"].take())
     }
 
+    /// Gives a function another value, until the next deploy that changes it.
+    pub async fn set_variable(&self, function: &str, name: &str, value: &str) -> Result {
+        let mut variables = self.variables(function).await?;
+        variables[name] = value.into();
+        let path = format!("functions/{STACK_NAME}-{function}/configuration");
+        let input = json!({"Environment": {"Variables": variables}});
+        self.aws().lambda(Method::PUT, &path, Some(&input)).await.map(drop)
+    }
+
     /// While they are off, messages stay in the queues.
     pub async fn switch_workers(&self, on: bool) -> Result {
         let listed = self.aws().lambda(Method::GET, "event-source-mappings/", None).await?;
@@ -134,7 +148,7 @@ impl Deployment {
         self.aws().call("events", "PutEvents", json!({"Entries": [entry]})).await.map(drop)
     }
 
-    /// `queue` is a worker's name or `dead-letters`.
+    /// `queue` is a worker's name, `dead-letters`, `events` or `dead-events`.
     pub fn queue_url(&self, queue: &str) -> String {
         format!("{}/000000000000/{STACK_NAME}-{queue}", self.aws().endpoint)
     }

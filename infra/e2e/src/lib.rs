@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 
 pub use aws::Aws;
 pub use build::{Build, FUNCTIONS};
-pub use deployment::{Deployment, Options, STACK_NAME};
+pub use deployment::{Deployment, OPENED, Options, STACK_NAME};
 pub use emulator::Emulator;
 pub use inbox::{Inbox, Received};
 pub use ministack::Ministack;

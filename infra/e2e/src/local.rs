@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use longhaul_e2e::{Build, Deployment, Options, Result, root, run};
+use longhaul_e2e::{Build, Deployment, OPENED, Options, Result, root, run};
 use tokio::io::copy_bidirectional;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::process::Command;
@@ -32,8 +32,11 @@ async fn serve(bridge: Option<IpAddr>) -> Result {
     eprintln!("Installing the tools, building and deploying.");
     run(&mut Command::new(root().join("infra/e2e/install-tools"))).await?;
     let build = Build::make().await?;
-    let deployment =
-        Deployment::start(&build, Options { ports: PORTS, ..Options::default() }).await?;
+    let deployment = Deployment::start(
+        &build,
+        Options { parameters: &OPENED, ports: PORTS, ..Options::default() },
+    )
+    .await?;
     if let Some(bridge) = bridge {
         for port in PORTS {
             tokio::spawn(forward(TcpListener::bind((bridge, port)).await?, port));

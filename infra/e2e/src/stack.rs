@@ -23,9 +23,13 @@ impl Stack {
     }
 
     pub async fn delete(&mut self) -> Result<String> {
-        self.name = element(&self.ask("DescribeStacks").await?, "StackId").to_owned();
+        self.name = self.id().await?;
         self.ask("DeleteStack").await?;
         self.settled().await
+    }
+
+    pub async fn id(&self) -> Result<String> {
+        Ok(element(&self.ask("DescribeStacks").await?, "StackId").to_owned())
     }
 
     pub async fn outputs(&self) -> Result<BTreeMap<String, String>> {

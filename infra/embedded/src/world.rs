@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use longhaul_engine::ports::{Clock, Ports};
 use longhaul_engine::status::Inventory;
 use longhaul_engine::timing::GIVE_UP_AFTER;
-use longhaul_engine::{Engine, Kinds, Settings};
+use longhaul_engine::{Allowances, Engine, Kinds, Settings};
 use longhaul_protocol::cloudformation::{MAX_SERVICE_TIMEOUT, ResponseHosts, StackResponse};
 use serde_json::Value;
 
@@ -75,8 +75,12 @@ impl World {
             url_suffix: "amazonaws.com".to_owned(),
             allow_loopback: true,
         };
-        let settings =
-            Settings { deployment: Self::DEPLOYMENT.to_owned(), response_hosts, drift_interval };
+        let settings = Settings {
+            deployment: Self::DEPLOYMENT.to_owned(),
+            response_hosts,
+            drift_interval,
+            allowances: Allowances::everything(),
+        };
         let swept_at = clock.now().into();
         Self {
             engine: Engine::new(kinds, ports, settings),

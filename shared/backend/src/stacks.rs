@@ -23,7 +23,12 @@ impl CloudFormation {
 
     async fn describe(&self, stack_id: &str) -> Result<Option<Stack>, PortError> {
         match self.0.get().describe_stacks().stack_name(stack_id).send().await {
-            Ok(reply) => Ok(reply.stacks.unwrap_or_default().pop()),
+            // The API also takes a stack's name, which would give one stack a second identity.
+            Ok(reply) => Ok(reply
+                .stacks
+                .into_iter()
+                .flatten()
+                .find(|stack| stack.stack_id() == Some(stack_id))),
             // The API has no code of its own for this.
             Err(error) if error.message().is_some_and(|text| text.contains("does not exist")) => {
                 Ok(None)

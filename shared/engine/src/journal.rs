@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use longhaul_protocol::cloudformation::Status;
 use serde::Serialize;
 
-use crate::{Code, OperationId, Worker};
+use crate::{Code, OperationId, Use, Worker};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Entry {
@@ -37,6 +37,10 @@ pub enum Happening {
     /// CloudFormation has not confirmed a request yet, and will be asked again.
     Unconfirmed {
         doubt: String,
+    },
+    /// The request asks for these, and the deployment's parameters allow them.
+    Allowed {
+        uses: Vec<Use>,
     },
     /// A repeated request, an outdated event or a stale message changed nothing.
     Ignored {

@@ -3,6 +3,7 @@
 //! `core` is pure: it turns a record, an observation and the time into the next record. `driver`
 //! does the I/O around it, and is the same in Lambda, in a rehearsal and in the simulation tests.
 
+mod allowances;
 mod core;
 mod driver;
 mod identity;
@@ -17,6 +18,7 @@ mod store;
 pub mod timing;
 mod wait;
 
+pub use allowances::{Allowance, Allowances, Use};
 pub use driver::{Engine, Error, Settings};
 pub use identity::{Mark, OperationId, Owner};
 pub use kind::*;

@@ -24,5 +24,6 @@ mod rules;
 mod snapshots;
 mod spec;
 mod tags;
+mod uses;
 
 pub use resource::RedshiftCluster;

@@ -3,7 +3,7 @@ use std::time::Duration;
 use aws_config::SdkConfig;
 use longhaul_engine::{
     Action, Applied, BeforeDelete, CloudError, Delta, Group, Handle, Inventory, Mark, Observation,
-    Outputs, Problem, Profile, Resource, Review, Target,
+    Outputs, Problem, Profile, Resource, Review, Target, Use,
 };
 use serde_json::{Map, Value};
 
@@ -73,6 +73,10 @@ impl Resource for RedshiftCluster {
 
     fn create_problems(spec: &Spec) -> Vec<Problem> {
         crate::conflicts::of_new_cluster(spec)
+    }
+
+    fn uses(spec: &Spec) -> Vec<Use> {
+        crate::uses::of(spec)
     }
 
     fn physical_id(&self, spec: &Spec, generated_name: &str) -> Result<String, Problem> {

@@ -1,6 +1,7 @@
 //! The real engine and cloud clients, run on virtual time against a simulator.
 
 mod adoption;
+mod must_allow;
 mod render;
 mod stage;
 mod timeline;
@@ -245,10 +246,18 @@ impl Rehearsal {
         });
         let failure = failure.or(self.stack.provider().left_behind().await);
         let outcome = failure.map_or(checked, |failure| Err(Failure::new(failure)));
+        let must_allow = &self.stack.provider().must_allow;
         if self.json {
-            let report = json!({"succeeded": outcome.is_ok(), "seconds": seconds, "notices": notices, "steps": self.steps});
+            let report = json!({
+                "succeeded": outcome.is_ok(),
+                "seconds": seconds,
+                "notices": notices,
+                "steps": self.steps,
+                "must_allow": must_allow,
+            });
             output::json(&report)?;
         } else {
+            must_allow.text().map_or(Ok(()), output::result)?;
             let verdict =
                 if outcome.is_ok() { style("succeeded").green() } else { style("failed").red() };
             let time = duration(Duration::from_secs(seconds));

@@ -13,6 +13,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::adoption::Adoptions;
+use super::must_allow::MustAllow;
 use super::timeline::{Timeline, What};
 use crate::mask::Mask;
 use crate::source::{Event, PLACEHOLDER_PASSWORD, fill_placeholders};
@@ -25,6 +26,7 @@ const STEPS_FOR_A_REQUEST: usize = 3000;
 pub struct Stage {
     pub timeline: Timeline,
     pub mask: Mask,
+    pub must_allow: MustAllow,
     world: World,
     kinds: Kinds,
     simulator: Option<Simulator>,
@@ -48,6 +50,7 @@ impl Stage {
         world.secrets.stand_in(PLACEHOLDER_PASSWORD);
         Self {
             timeline: Timeline::default(),
+            must_allow: MustAllow::default(),
             adoptions: Adoptions::default(),
             started_at: world.now(),
             replies: VecDeque::new(),
@@ -70,6 +73,7 @@ impl Stage {
         self.world.recorder.take_events();
         match event {
             Event::Bus(event) => {
+                self.must_allow.add_event();
                 self.intake(
                     event.payload(&format!("{}-{}", self.serial, self.requests), self.now()),
                 )
@@ -131,6 +135,10 @@ impl Stage {
             // A stale message belongs to no resource, and dropping it changes nothing.
             if entry.subject.name.is_empty() && matches!(entry.happening, Happening::Ignored { .. })
             {
+                continue;
+            }
+            if let Happening::Allowed { uses } = &entry.happening {
+                self.must_allow.add(uses, &self.mask);
                 continue;
             }
             if let Happening::Abandoned { reason } = &entry.happening {

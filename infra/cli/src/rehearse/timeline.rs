@@ -131,6 +131,7 @@ impl What {
             Happening::Unconfirmed { doubt } => {
                 Self::Note { text: format!("will ask CloudFormation again: {}", mask.show(&doubt)) }
             }
+            Happening::Allowed { .. } => Self::Note { text: "allowed".into() },
             Happening::Revived => Self::Note { text: "sweep revived the operation".into() },
             Happening::Drift { fields } if fields.is_empty() => {
                 Self::Note { text: "drift cleared".into() }

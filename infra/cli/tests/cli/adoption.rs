@@ -48,3 +48,22 @@ fn what_an_earlier_step_deleted_is_not_there_to_be_adopted() {
         .exits(1)
         .complains("does not exist, so it cannot be adopted");
 }
+
+#[test]
+fn a_rehearsal_ends_with_what_the_deployment_must_allow() {
+    let folder = Folder::new()
+        .with("plain.yaml", cluster(&[]))
+        .with("adopted.yaml", cluster(&ADOPTED))
+        .with("restored.yaml", cluster(&["SnapshotIdentifier: nightly"]));
+    let needs =
+        |file| folder.run(&["rehearse", "--json", file]).exits(0).json()["must_allow"].take();
+    assert_eq!(needs("plain.yaml"), json!({}));
+    assert_eq!(needs("adopted.yaml"), json!({ "AdoptableIds": ["old"] }));
+    let snapshot = "arn:PARTITION:redshift:REGION:ACCOUNT:snapshot:*/nightly";
+    assert_eq!(needs("restored.yaml"), json!({ "SnapshotArns": [snapshot] }));
+    folder.run(&["rehearse", "adopted.yaml"]).exits(0).shows(&[
+        "must allow",
+        "AdoptableIds",
+        "old",
+    ]);
+}

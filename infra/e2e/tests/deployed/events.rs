@@ -5,6 +5,7 @@ use longhaul_e2e::{Deployment, Result, command, run};
 use longhaul_sim::Tampering;
 use serde_json::json;
 
+use crate::outage::events_outlast_an_outage;
 use crate::support::{Outcomes, changes, deploy, existing, fact, load, longhaul_program, read};
 
 #[tokio::test]
@@ -64,7 +65,8 @@ async fn events_apply_pause_resume_and_delete_a_cluster_whose_drift_is_reported(
 
 #[tokio::test]
 #[ignore = "needs the tools that infra/test installs"]
-async fn the_working_hours_example_makes_a_cluster_that_exists_between_its_two_events() -> Result {
+async fn the_working_hours_example_makes_and_deletes_a_cluster_and_an_outage_loses_no_event()
+-> Result {
     let deployment = deploy(&[]).await?;
     let mut outcomes = Outcomes::subscribe(&deployment).await?;
     let example = load("examples/working-hours.yaml")?;
@@ -78,7 +80,7 @@ async fn the_working_hours_example_makes_a_cluster_that_exists_between_its_two_e
         outcomes.success().await?;
         assert_eq!(existing(&deployment).len(), clusters);
     }
-    Ok(())
+    events_outlast_an_outage(&deployment, &mut outcomes).await
 }
 
 /// Deploys the example, with one pause that is due at once.

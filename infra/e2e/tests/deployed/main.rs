@@ -4,10 +4,12 @@
 mod acceptance;
 mod archive;
 mod chaos;
+mod closed;
 mod contract;
 mod events;
 mod lifecycle;
 mod multicloud;
+mod outage;
 mod roles;
 mod samples;
 mod support;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use longhaul_e2e::{FUNCTIONS, Result, root};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::load;
 use crate::template::{MAIN, PERMISSIONS, members};
@@ -31,8 +31,52 @@ fn each_power_belongs_only_to_the_functions_that_need_it() -> Result {
         ("redshift:DeleteCluster", &["delete"]),
         ("redshift:", &["create", "update", "delete", "poll"]),
         ("dynamodb:Scan", &["sweep"]),
+        (r#"{"Ref":"SnapshotArns"}"#, &["create"]),
+        (r#"{"Ref":"AdoptableIds"}"#, &["update"]),
+        ("EventQueueArn", &["intake"]),
     ] {
         assert_eq!(holders(power)?, expected, "{power}");
+    }
+    Ok(())
+}
+
+#[test]
+fn with_no_parameters_no_role_restores_a_snapshot_or_marks_a_strangers_cluster() -> Result {
+    for statement in [written("create")?, written("update")?].concat() {
+        let (actions, text) = (statement["Action"].to_string(), statement.to_string());
+        assert!(!(actions.contains("Restore") && text.contains(":snapshot:")), "{text}");
+        if actions.contains("redshift:CreateTags") && !actions.contains("redshift:CreateCluster\"")
+        {
+            assert_eq!(statement["Condition"]["Null"]["aws:ResourceTag/longhaul-owner"], "false");
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_deployer_may_only_invoke_intake_and_an_operator_writes_only_to_the_event_queues() -> Result {
+    let resources = load(PERMISSIONS)?["Resources"].take();
+    let policy = |name: &str| &resources[name]["Properties"]["PolicyDocument"]["Statement"];
+    let intake = "arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${Deployment}-intake";
+    let invoke = json!({"Effect": "Allow", "Action": "lambda:InvokeFunction", "Resource": {"Fn::Sub": intake}});
+    assert_eq!(*policy("DeployerPolicy"), json!([invoke]));
+
+    let statements = policy("OperatorPolicy").as_array().ok_or("no policy")?;
+    let on = |queue: &str| {
+        let own = statements.iter().filter(|one| one["Resource"]["Ref"] == queue);
+        own.flat_map(actions_in).collect::<Vec<_>>()
+    };
+    let (sending, redriving) = (on("EventQueueArn"), on("DeadEventQueueArn"));
+    assert!(sending.iter().any(|action| action == "sqs:SendMessage"));
+    for needed in ["StartMessageMoveTask", "ReceiveMessage", "DeleteMessage", "GetQueueAttributes"]
+    {
+        assert!(redriving.contains(&format!("sqs:{needed}")), "{needed}");
+    }
+    let elsewhere =
+        statements.iter().filter(|one| !one["Resource"].to_string().contains("EventQueue"));
+    for action in elsewhere.flat_map(actions_in) {
+        let reads = [":Describe", ":Filter", ":Get", ":List", ":Query", ":Scan"];
+        assert!(reads.iter().any(|verb| action.contains(verb)), "{action}");
     }
     Ok(())
 }
@@ -104,11 +148,13 @@ fn exactly_the_keys_with_many_values_are_tested_as_sets() -> Result {
 
 /// The actions that a function may take whatever the template's parameters are.
 fn actions(function: &str) -> Result<BTreeSet<String>> {
-    let actions = written(function)?.into_iter().flat_map(|statement| {
-        let action = &statement["Action"];
-        action.as_array().cloned().unwrap_or_else(|| vec![action.clone()])
-    });
-    Ok(actions.filter_map(|action| Some(action.as_str()?.to_owned())).collect())
+    Ok(written(function)?.iter().flat_map(actions_in).collect())
+}
+
+fn actions_in(statement: &Value) -> Vec<String> {
+    let action = &statement["Action"];
+    let actions = action.as_array().map_or(std::slice::from_ref(action), Vec::as_slice);
+    actions.iter().filter_map(|action| Some(action.as_str()?.to_owned())).collect()
 }
 
 fn all_statements() -> Result<Vec<Value>> {

@@ -45,6 +45,8 @@ async fn every_sample_runs_under_the_runtime_interface_emulator() -> Result {
     }
     assert_eq!(existing(&deployment).len(), kinds.len());
 
+    only_the_queue_brings_events(&samples, &mut outcomes).await?;
+
     assert!(samples.run("sweep/schedule.json").await?["due"].is_u64());
     let removal = samples.request("sweep/removal-guard.json").await?;
     assert_eq!(deployment.inbox.response_to(&removal).await?["Status"], "FAILED");
@@ -95,14 +97,48 @@ async fn bad_input_is_refused(samples: &Samples<'_>) -> Result {
     Ok(())
 }
 
+/// As on AWS, where AllowLoopbackResponses is off. The emulator makes the invoked ARN from the name.
+async fn only_the_queue_brings_events(
+    samples: &Samples<'_>,
+    outcomes: &mut Outcomes<'_>,
+) -> Result {
+    let start = async |name: &str| {
+        let mut variables = samples.variables()?;
+        variables.insert("LONGHAUL_ALLOW_LOOPBACK".into(), "false".into());
+        variables.insert("AWS_LAMBDA_FUNCTION_NAME".into(), name.into());
+        Emulator::start(&build().await?.binary("intake"), &Vec::from_iter(variables)).await
+    };
+    let mut event = samples.load("intake/event-delete.json")?;
+    event["detail"]["Key"] = "queued".into();
+    let mut batch = samples.load("poll/message.json")?;
+    let from_elsewhere = batch.to_string();
+    let mut message = batch["Records"][0].take();
+    message["eventSourceARN"] = samples.variables()?["LONGHAUL_EVENT_QUEUE_ARN"].as_str().into();
+    let mut damaged = message.clone();
+    (damaged["messageId"], damaged["body"]) = ("damaged".into(), "{".into());
+    message["body"] = event.to_string().into();
+    batch["Records"] = json!([message, damaged]);
+
+    let plain = start("longhaul-intake").await?;
+    for payload in [&event, &batch] {
+        let result = plain.invoke(&payload.to_string()).await?;
+        assert!(result["errorMessage"].to_string().contains("EventSenders"), "{result}");
+    }
+    let aliased = start("longhaul-intake:events").await?;
+    let result = aliased.invoke(&from_elsewhere).await?;
+    assert!(result["errorMessage"].to_string().contains("events queue"), "{result}");
+    let result = aliased.invoke(&batch.to_string()).await?;
+    assert_eq!(result, json!({"batchItemFailures": [{"itemIdentifier": "damaged"}]}));
+    while outcomes.success().await?["Key"] != "queued" {}
+    Ok(())
+}
+
 impl<'a> Samples<'a> {
     async fn start(deployment: &'a Deployment) -> Result<Self> {
         let mut samples =
             Self { deployment, emulators: BTreeMap::new(), unused: RefCell::default() };
-        let variables: BTreeMap<String, String> =
-            serde_json::from_value(samples.load("env.json")?["Parameters"].take())?;
+        let variables = Vec::from_iter(samples.variables()?);
         for function in FUNCTIONS {
-            let variables: Vec<_> = variables.clone().into_iter().collect();
             let emulator = Emulator::start(&build().await?.binary(function), &variables).await?;
             samples.emulators.insert(function, emulator);
         }
@@ -117,6 +153,10 @@ impl<'a> Samples<'a> {
             }
         }
         Ok(samples)
+    }
+
+    fn variables(&self) -> Result<BTreeMap<String, String>> {
+        Ok(serde_json::from_value(self.load("env.json")?["Parameters"].take())?)
     }
 
     /// With this test's ports in place of the documented ones.

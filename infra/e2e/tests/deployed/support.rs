@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 use std::{env, fs};
 
-use longhaul_e2e::{Build, Deployment, Options, Result, eventually, root};
+use longhaul_e2e::{Build, Deployment, OPENED, Options, Result, eventually, root};
 use longhaul_sim::{Fault, Mishap};
 use longhaul_stack::Node;
 use serde_json::{Value, json};
@@ -17,6 +17,7 @@ pub async fn build() -> Result<&'static Build> {
 }
 
 pub async fn deploy(parameters: &[(&str, &str)]) -> Result<Deployment> {
+    let parameters = &[&OPENED, parameters].concat();
     Deployment::start(build().await?, Options { parameters, ..Options::default() }).await
 }
 

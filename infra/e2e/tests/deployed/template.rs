@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use longhaul_e2e::{FUNCTIONS, Result, run, sam};
+use longhaul_engine::Allowances;
 use longhaul_engine::timing::LEASE;
 use longhaul_protocol::eventbridge::{DetailType, SOURCE};
 use serde_json::{Value, json};
@@ -11,6 +12,7 @@ use crate::support::{load, read};
 
 pub const MAIN: &str = "template.yaml";
 pub const PERMISSIONS: &str = "nested/permissions.yaml";
+const REQUESTS: [&str; 3] = ["Longhaul Apply", "Longhaul Delete", "Longhaul Action"];
 const MONITORING: &str = "nested/monitoring.yaml";
 
 #[tokio::test]
@@ -56,6 +58,69 @@ fn each_worker_reports_partial_batches_from_a_queue_with_dead_letters() -> Resul
         let queue = properties("Queue");
         assert!(number(&queue["VisibilityTimeout"])? >= 6 * timeout);
         assert!(number(&queue["RedrivePolicy"]["maxReceiveCount"])? >= 5);
+    }
+    Ok(())
+}
+
+#[test]
+fn events_reach_intakes_alias_only_from_the_rule_through_encrypted_queues() -> Result {
+    let resources = load(MAIN)?["Resources"].take();
+    let of = |name: &str| &resources[name]["Properties"];
+    let names = |value: &Value, name: &str| value.to_string().contains(&format!("\"{name}"));
+    assert!(names(&of("IntakeFunctionRequests")["Targets"], "EventQueue"));
+    let requests = json!({"detail-type": REQUESTS});
+    assert_eq!(of("IntakeFunctionRequests")["EventPattern"], requests, "never a command");
+    let senders = &of("EventQueuePolicy")["PolicyDocument"]["Statement"];
+    assert_eq!(senders.get(1), None);
+    let source = senders[0]["Condition"]["ArnEquals"]["aws:SourceArn"].to_string();
+    assert!(source.contains(":rule/${AWS::StackName}/${AWS::StackName}-requests"), "{source}");
+
+    for queue in ["EventQueue", "DeadEventQueue"] {
+        assert_eq!(of(queue)["SqsManagedSseEnabled"], "true");
+    }
+    assert!(names(&of("EventQueue")["RedrivePolicy"], "DeadEventQueue"));
+    assert_eq!(of("EventMapping")["FunctionName"], json!({"Ref": "EventAlias"}));
+    assert_eq!(of("EventMapping")["FunctionResponseTypes"], json!(["ReportBatchItemFailures"]));
+    assert_eq!(of("EventAlias")["Name"], "events");
+    assert_eq!(of("IntakeFunction").get("Events"), None);
+    Ok(())
+}
+
+#[test]
+fn the_bus_denies_strangers_everything_and_senders_all_but_requests() -> Result {
+    let bus = load(MAIN)?["Resources"]["Bus"]["Properties"].take();
+    let statements = bus["Policy"]["Statement"].as_array().ok_or("no policy")?;
+    let mut denied = Vec::new();
+    for statement in statements {
+        let head = ["Effect", "Principal", "Action"].map(|part| &statement[part]);
+        assert_eq!(head, ["Deny", "*", "events:PutEvents"]);
+        let mut condition = statement["Condition"].as_object().ok_or("no condition")?.clone();
+        let spared = condition.remove("ArnNotLike").ok_or("nobody is spared")?;
+        let spared = spared["aws:PrincipalArn"].to_string();
+        assert!(spared.contains("RoleArns"), "{spared}");
+        denied.push(json!([spared.contains("EventSenders"), condition]));
+    }
+    let expected = json!([
+        [true, {}],
+        [false, {"ForAnyValue:StringNotEquals": {"events:detail-type": REQUESTS}}],
+        [false, {"Null": {"events:detail-type": "true"}}],
+    ]);
+    assert_eq!(json!(denied), expected);
+    let own = load(PERMISSIONS)?["Outputs"]["RoleArns"].to_string().to_lowercase();
+    assert!(FUNCTIONS.iter().all(|name| own.contains(&format!("{name}role.arn"))), "{own}");
+    Ok(())
+}
+
+#[test]
+fn each_list_is_empty_by_default_and_each_role_takes_the_boundary() -> Result {
+    let template = load(MAIN)?;
+    for list in Allowances::everything().patterns.keys() {
+        assert_eq!(template["Parameters"][list.name()]["Default"], "", "{list:?}");
+        assert!(template["Globals"].to_string().contains(list.name()), "{list:?}");
+    }
+    for (name, role) in of_type(&load(PERMISSIONS)?, "AWS::IAM::Role") {
+        let boundary = &role["Properties"]["PermissionsBoundary"]["Fn::If"][1];
+        assert_eq!(*boundary, json!({"Ref": "PermissionsBoundary"}), "{name}");
     }
     Ok(())
 }
@@ -155,6 +220,6 @@ fn of_type<'a>(template: &'a Value, resource_type: &str) -> Vec<(&'a String, &'a
     members(&template["Resources"]).filter(|(_, one)| one["Type"] == resource_type).collect()
 }
 
-fn number(value: &Value) -> Result<u64> {
+pub fn number(value: &Value) -> Result<u64> {
     Ok(value.as_str().unwrap_or_default().parse()?)
 }

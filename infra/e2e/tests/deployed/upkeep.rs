@@ -60,7 +60,7 @@ async fn secrets_reach_the_cloud_and_nowhere_else_and_only_permitted_ones_are_re
     }
     let refusal = deployment.inbox.response_to(&requests[2]).await?;
     assert_eq!(refusal["Status"], "FAILED");
-    assert!(refusal["Reason"].to_string().contains("AccessDenied"), "{refusal}");
+    assert!(refusal["Reason"].to_string().contains("SecretArns"), "{refusal}");
     eventually("both creates", async || Ok((existing(&deployment).len() == 2).then_some(())))
         .await?;
     let table = aws.call("dynamodb", "Scan", json!({"TableName": STACK_NAME})).await?.to_string();

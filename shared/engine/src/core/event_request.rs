@@ -49,13 +49,15 @@ impl Turn<'_> {
         }
         let (request, choice) = match &intake.ask {
             EventAsk::Apply { resource_type, properties } => {
-                if !is_outdated {
+                let refusal = self.apply_refusal(subject.clone(), properties);
+                if !is_outdated && refusal.is_none() {
                     self.protect_current(resource_type, properties);
                 }
-                (
-                    "Apply".to_owned(),
-                    self.choose_apply(&intake.operation, resource_type, properties),
-                )
+                let choice = match refusal {
+                    Some(verdict) => Choice::Answer(verdict),
+                    None => self.choose_apply(&intake.operation, resource_type, properties),
+                };
+                ("Apply".to_owned(), choice)
             }
             EventAsk::Delete => ("Delete".to_owned(), self.choose_removal(&intake.operation)),
             EventAsk::Act { action, physical_id } => {
@@ -189,7 +191,7 @@ impl Turn<'_> {
 
     /// An established resource is replaced only by consent. One that is not there yet, or is on
     /// its way out, is simply not used.
-    fn can_become(&self, lane: &Lane, resource_type: &str, wanted: &Properties) -> bool {
+    pub(super) fn can_become(&self, lane: &Lane, resource_type: &str, wanted: &Properties) -> bool {
         let Some(kind) =
             self.kinds.get(resource_type).filter(|_| lane.resource_type == resource_type)
         else {

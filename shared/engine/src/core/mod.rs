@@ -19,6 +19,7 @@
 //! A turn's record is stored only if nobody has written since it was read. The rest are the spans
 //! in [`timing`](crate::timing).
 
+mod allowance;
 mod command;
 mod decision;
 mod ending;
@@ -47,7 +48,7 @@ pub(crate) use step::Intent;
 use crate::journal::{Entry, Happening, Subject};
 use crate::message::Hop;
 use crate::record::{Lane, Receipt, Record};
-use crate::{Kinds, OperationId, Worker};
+use crate::{Allowances, Kinds, OperationId, Worker};
 
 pub(crate) struct Turn<'a> {
     pub record: Record,
@@ -58,6 +59,7 @@ pub(crate) struct Turn<'a> {
     pub awaited: Option<Awaited>,
     now: Timestamp,
     kinds: &'a Kinds,
+    allowances: &'a Allowances,
     drift_interval: Option<Duration>,
 }
 
@@ -97,6 +99,7 @@ impl<'a> Turn<'a> {
         record: Record,
         now: Timestamp,
         kinds: &'a Kinds,
+        allowances: &'a Allowances,
         drift_interval: Option<Duration>,
     ) -> Self {
         Self {
@@ -106,6 +109,7 @@ impl<'a> Turn<'a> {
             awaited: None,
             now,
             kinds,
+            allowances,
             drift_interval,
         }
     }

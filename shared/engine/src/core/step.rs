@@ -101,7 +101,8 @@ impl Turn<'_> {
         };
         let before = lane.clone();
         let mark = self.mark_for(lane, &operation);
-        let context = Context { kind, record: &self.record, mark: &mark, look };
+        let context =
+            Context { kind, allowances: self.allowances, record: &self.record, mark: &mark, look };
         let mut decision = Decision::new(context, lane, &mut operation);
         let next = decision.next();
         let saw_busy = decision.saw_busy;

@@ -19,6 +19,11 @@ impl Engine {
             Some(Err(problems)) => return self.refuse_event(&event, &problems).await,
             None => {}
         }
+        if !self.settings.allowances.takes_events() {
+            let why = "this deployment takes no requests from the bus; add the sender's role to \
+                       Longhaul's parameter EventSenders";
+            return self.turn_event_down(&event, Code::NotAllowed, why).await;
+        }
         let named = match event.command() {
             Ok(command) => self.owner_of(&command).await?.map(|owner| (owner, command)),
             Err(problems) => Err(problems),
@@ -116,6 +121,15 @@ impl Engine {
     }
 
     async fn refuse_event(&self, event: &InboundEvent, problems: &Problems) -> Result<(), Error> {
+        self.turn_event_down(event, Code::Invalid, &problems.to_string()).await
+    }
+
+    async fn turn_event_down(
+        &self,
+        event: &InboundEvent,
+        code: Code,
+        reason: &str,
+    ) -> Result<(), Error> {
         let owner = event.key().map(|key| Owner::Events { key });
         let operation = OperationId::new(&Mark(String::new()), &event.id);
         let asked = (event.detail_type.trim_start_matches("Longhaul "), event.id.as_str());
@@ -125,7 +139,7 @@ impl Engine {
             resource_type: kind.map_or("", |kind| kind.profile().type_name).to_owned(),
             physical_id: shorten(named("PhysicalResourceId"), 1024),
             asked_by: source_of(event),
-            ..self.refusal(operation, asked, Code::Invalid, &problems.to_string())
+            ..self.refusal(operation, asked, code, reason)
         };
         let outcome = outcome_event(owner.as_ref(), &receipt);
         self.ports.bus.publish(&outcome).await.map_err(Error::Delivery)?;

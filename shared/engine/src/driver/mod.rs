@@ -22,7 +22,7 @@ use crate::message::Message;
 use crate::ports::{PortError, Ports, Write};
 use crate::record::{Record, SealedRequest};
 use crate::store::{Store, StoreError, Stored, format};
-use crate::{Kinds, Mark, Owner};
+use crate::{Allowances, Kinds, Mark, Owner};
 
 /// Each conflict means that another writer made progress, so few are needed.
 const WRITE_ATTEMPTS: usize = 8;
@@ -42,6 +42,7 @@ pub struct Settings {
     pub deployment: String,
     pub response_hosts: ResponseHosts,
     pub drift_interval: Option<Duration>,
+    pub allowances: Allowances,
 }
 
 /// Why an invocation should be tried again, or looked into. None holds a secret.
@@ -69,6 +70,11 @@ impl Engine {
     pub fn new(kinds: Kinds, ports: Ports, settings: Settings) -> Self {
         let store = Store::new(ports.table.clone());
         Self { kinds, ports, settings, store, schedules: learning::Schedules::default() }
+    }
+
+    /// Changing these is like a redeploy with other parameters.
+    pub fn settings_mut(&mut self) -> &mut Settings {
+        &mut self.settings
     }
 
     async fn transact(&self, stored: Stored, take: impl Fn(&mut Turn<'_>)) -> Result<(), Error> {
@@ -118,7 +124,8 @@ impl Engine {
     }
 
     fn turn(&self, stored: &Stored) -> Turn<'_> {
-        Turn::new(stored.record.clone(), self.now(), &self.kinds, self.settings.drift_interval)
+        let Settings { allowances, drift_interval, .. } = &self.settings;
+        Turn::new(stored.record.clone(), self.now(), &self.kinds, allowances, *drift_interval)
     }
 
     /// Stores a turn, with its partner's if that has changed, and only then logs and sends.

@@ -114,7 +114,7 @@ impl Engine {
         let write = async |stored: &Stored, receipt: Option<&Receipt>| {
             let is_repeat = receipt.is_some() || stored.record.is_working_on(&request.operation);
             let read = if is_repeat {
-                Ok(None)
+                Err("other work has this request's id".to_owned())
             } else {
                 self.read_stack(&stored.record, request, history).await
             };
@@ -136,7 +136,10 @@ impl Engine {
         let (Some(history), Owner::Stack { stack_id, .. }) =
             (history.clone().map_err(|error| error.to_string())?, &record.owner)
         else {
-            return Ok(None);
+            // Only an emulator is sent samples, which no stack is behind.
+            let is_emulator = self.settings.response_hosts.allow_loopback;
+            let doubt = "this account and region have no stack with that id";
+            return if is_emulator { Ok(None) } else { Err(doubt.to_owned()) };
         };
         let is_deleting =
             history.statuses.last().is_some_and(|(_, status)| *status == StackStatus::Deleting);

@@ -17,7 +17,7 @@ use super::{
     Applied, BeforeDelete, Call, CloudError, Delta, Difference, Effect, Group, Handle, Inventory,
     Observation, Policy, Power, Profile, Resource, Review, Target,
 };
-use crate::{Mark, Worker};
+use crate::{Mark, Use, Worker};
 
 #[async_trait]
 pub trait Cloud: Send + Sync {
@@ -73,6 +73,7 @@ pub(crate) trait Rules: Send + Sync {
     fn physical_id(&self, values: &Value, generated_name: &str) -> Result<String, Problem>;
     fn parse_id(&self, text: &str) -> Option<String>;
     fn create_problems(&self, values: &Value) -> Vec<Problem>;
+    fn uses(&self, values: &Value) -> Vec<Use>;
     fn first_look(&self, handle: &Handle) -> Option<Duration>;
     fn refusals(
         &self,
@@ -252,6 +253,10 @@ impl<R: Resource> Rules for Erased<R> {
 
     fn create_problems(&self, values: &Value) -> Vec<Problem> {
         Self::spec(values).map(|spec| R::create_problems(&spec)).unwrap_or_default()
+    }
+
+    fn uses(&self, values: &Value) -> Vec<Use> {
+        Self::spec(values).map(|spec| R::uses(&spec)).unwrap_or_default()
     }
 
     fn first_look(&self, handle: &Handle) -> Option<Duration> {

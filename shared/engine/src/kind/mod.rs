@@ -15,6 +15,7 @@ mod registry;
 mod resource;
 mod spelling;
 mod stack_tags;
+mod uses;
 
 pub use comparison::Difference;
 pub(crate) use comparison::{Comparison, Overwritten, Past, Scope};

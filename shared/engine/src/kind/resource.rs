@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{CloudError, Difference, Group, Inventory, Observation, Power};
-use crate::Mark;
+use crate::{Mark, Use};
 
 /// One kind of cloud resource. It says only what is particular to that kind: ownership, ordering,
 /// waiting, retries, deadlines, rollback and drift are the engine's.
@@ -45,6 +45,11 @@ pub trait Resource: Send + Sync + 'static {
 
     /// The rules that bind only a new resource, which an adopted one may break.
     fn create_problems(_spec: &Self::Spec) -> Vec<Problem> {
+        Vec::new()
+    }
+
+    /// The snapshots, keys and roles that it names, which the deployment must allow.
+    fn uses(_spec: &Self::Spec) -> Vec<Use> {
         Vec::new()
     }
 

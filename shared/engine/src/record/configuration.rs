@@ -43,6 +43,9 @@ pub(crate) struct Checkpoint {
     pub inherited: Document<Inherited>,
     /// Each field that the update was to change, with `None` until a call overwrites it.
     pub fields: Document<BTreeMap<Path, Option<Overwritten>>>,
+    /// The keys, roles and secrets that it stops using, which its rollback may use again.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub dropped_uses: BTreeSet<String>,
 }
 
 impl Configuration {
@@ -89,6 +92,7 @@ impl Configuration {
             precautions,
             inherited: self.accepted.inherited.clone().into(),
             fields: fields.into(),
+            dropped_uses: BTreeSet::new(),
         });
     }
 

@@ -21,6 +21,8 @@ pub enum Code {
     /// The change is impossible, or needs a consent that is missing.
     Refused,
     Protected,
+    /// The deployment's parameters do not allow it.
+    NotAllowed,
     /// The name or the resource is someone else's, or busy with other work.
     Conflict,
     /// The resource is gone, or no longer bears the mark.

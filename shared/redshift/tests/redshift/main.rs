@@ -1,6 +1,7 @@
 //! The kind on the real engine and SDK, against the simulator.
 
 mod actions;
+mod allowances;
 mod broken;
 mod creating;
 mod deleting;

@@ -10,7 +10,7 @@ use super::{Decision, Found, Next, done};
 use crate::core::lanes::fresh_lane;
 use crate::core::verdict::Verdict;
 use crate::record::{Code, Configuration, Converge, ErrorClass, Lane, Mode, Outcome, Source};
-use crate::{Difference, Live, Observation, Seen, State, Verb};
+use crate::{Difference, Live, Observation, Seen, State, Use, Verb};
 
 impl Decision<'_> {
     pub(super) fn converge(&mut self, found: Found<'_>, goal: &Converge) -> Next {
@@ -37,6 +37,9 @@ impl Decision<'_> {
         let problems = self.kind.rules.create_problems(&goal.wanted.values);
         if let Err(problems) = Problems::none_or_all(problems) {
             return Next::Fail(Verdict::new(Code::Invalid, problems));
+        }
+        if let Some(refusal) = self.allowances.refusal(&self.kind.uses(&goal.wanted)) {
+            return Next::Fail(refusal);
         }
         self.start_from(goal, Source::Created);
         self.unless_claimed(self.call(Verb::Create))
@@ -108,6 +111,9 @@ impl Decision<'_> {
     fn refuse_adoption(&self, seen: &Seen<Live>, goal: &Converge) -> Option<Next> {
         if let Some(refusal) = goal.wanted.policy().adoption_refusal() {
             return Some(Next::Fail(Verdict::new(Code::Refused, refusal)));
+        }
+        if let Some(refusal) = self.allowances.refusal(&[Use::adoption(&self.lane.id)]) {
+            return Some(Next::Fail(refusal));
         }
         let shown = |value: Option<Value>| {
             value.map_or_else(|| "unset".to_owned(), |value| shorten(&value.to_string(), 200))

@@ -36,7 +36,8 @@ use crate::pacing::Schedule;
 use crate::record::{ErrorClass, Goal, Lane, Operation, Record};
 use crate::timing::between;
 use crate::{
-    CloudError, Difference, Effect, Kind, Live, Mark, Observation, Owner, Seen, State, Verb,
+    Allowances, CloudError, Difference, Effect, Kind, Live, Mark, Observation, Owner, Seen, State,
+    Verb,
 };
 
 const SOON: Duration = Duration::from_secs(2);
@@ -87,6 +88,7 @@ pub(super) struct PlannedVerb {
 #[derive(Clone, Copy)]
 pub(super) struct Context<'a> {
     pub kind: &'a Kind,
+    pub allowances: &'a Allowances,
     /// Without the lane in question.
     pub record: &'a Record,
     /// The mark that the resource is to have.
@@ -96,6 +98,7 @@ pub(super) struct Context<'a> {
 
 pub(super) struct Decision<'a> {
     kind: &'a Kind,
+    allowances: &'a Allowances,
     record: &'a Record,
     mark: &'a Mark,
     look: &'a Look,
@@ -122,12 +125,23 @@ enum Found<'a> {
 
 impl<'a> Decision<'a> {
     pub fn new(
-        Context { kind, record, mark, look }: Context<'a>,
+        Context { kind, allowances, record, mark, look }: Context<'a>,
         lane: &'a mut Lane,
         operation: &'a mut Operation,
     ) -> Self {
         let (saw_busy, sample, last_seen_busy) = (false, None, None);
-        Self { kind, record, mark, look, lane, operation, saw_busy, sample, last_seen_busy }
+        Self {
+            kind,
+            allowances,
+            record,
+            mark,
+            look,
+            lane,
+            operation,
+            saw_busy,
+            sample,
+            last_seen_busy,
+        }
     }
 
     pub fn next(&mut self) -> Next {

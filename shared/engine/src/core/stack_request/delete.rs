@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Choice, Confirmation, Direction};
+use super::{Choice, Confirmation, Direction, StackRead, StackView};
 use crate::core::Turn;
 use crate::core::verdict::Verdict;
 use crate::identity::is_placeholder;
@@ -28,8 +28,17 @@ impl Direction {
 
 impl Turn<'_> {
     /// SUCCESS for an id that is known to name nothing.
-    pub(super) fn delete_of_nothing(&mut self, request: &SealedRequest) -> Option<Verdict> {
+    pub(super) fn delete_of_nothing(
+        &mut self,
+        request: &SealedRequest,
+        read: &StackRead,
+    ) -> Option<Verdict> {
         let id = request.physical_id.as_ref()?;
+        // Quoting a Create changes what a later Delete means, so an idle stack must confirm it.
+        let is_idle = read.as_ref().is_ok_and(|view| view.as_ref().is_some_and(StackView::is_idle));
+        if is_idle && self.record.unquoted.iter().any(|create| create.physical_id == *id) {
+            return None;
+        }
         let is_gone = self.record.retired(id).is_some_and(|retired| retired.moved_to.is_none());
         (is_gone || is_placeholder(id) || self.record.released(id).is_some()).then(|| {
             self.quote(id);

@@ -11,7 +11,8 @@ use crate::record::{Lane, Record, SealedRequest};
 /// How far the clock that signs a request may be behind the one that dates a status.
 const CLOCK_SKEW: Duration = Duration::from_secs(2);
 
-/// What CloudFormation said when it was asked, or why it said nothing. `None` if it has no such stack.
+/// What CloudFormation said when it was asked, or why it said nothing. `None` if an emulator has no
+/// such stack.
 pub(crate) type StackRead = Result<Option<StackView>, String>;
 
 #[derive(Clone, Debug, Default)]
@@ -56,6 +57,12 @@ pub(in crate::core) enum Doubt {
     MayPass(String),
     /// The stack has moved on since the request was sent.
     Outdated,
+}
+
+impl StackView {
+    pub(super) fn is_idle(&self) -> bool {
+        matches!(self.history.statuses.last(), Some((_, StackStatus::Stable | StackStatus::Failed)))
+    }
 }
 
 impl Record {

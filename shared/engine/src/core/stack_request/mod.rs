@@ -118,7 +118,7 @@ impl Turn<'_> {
     }
 
     fn consider(&mut self, request: &SealedRequest, read: &StackRead, tries: u32) {
-        if let Some(verdict) = self.verdict_in_any_direction(request) {
+        if let Some(verdict) = self.verdict_in_any_direction(request, read) {
             return self.turn_down(request, verdict);
         }
         match self.record.confirm(request, read) {
@@ -150,6 +150,10 @@ impl Turn<'_> {
     }
 
     fn take_up(&mut self, request: &SealedRequest, confirmation: &Confirmation<'_>) {
+        let subject = self.about_request(request, request.physical_id.clone().unwrap_or_default());
+        if let Some(refusal) = self.request_refusal(subject, request, confirmation) {
+            return self.turn_down(request, refusal);
+        }
         if let Direction::Rollback { since, .. } = confirmation.direction {
             // A predecessor gets no request of its own.
             for lane in &mut self.record.lanes {
@@ -180,20 +184,28 @@ impl Turn<'_> {
     }
 
     /// For a request that changes nothing, whichever way its stack is going.
-    fn verdict_in_any_direction(&mut self, request: &SealedRequest) -> Option<Verdict> {
+    fn verdict_in_any_direction(
+        &mut self,
+        request: &SealedRequest,
+        read: &StackRead,
+    ) -> Option<Verdict> {
         let is_old = self.record.newest.request.is_some_and(|newest| request.sent_at() < newest);
         match request.request_type {
             RequestType::Create => None,
             RequestType::Update => is_old.then(Verdict::superseded),
-            RequestType::Delete => self.delete_of_nothing(request),
+            RequestType::Delete => self.delete_of_nothing(request, read),
         }
     }
 
     fn ask_again(&mut self, request: &SealedRequest, doubt: String, tries: u32) {
-        let is_hopeless = self.now >= request.received_at + CONFIRM_WITHIN
-            || self.record.inbox.len() >= MOST_UNCONFIRMED;
-        if is_hopeless {
+        if self.now >= request.received_at + CONFIRM_WITHIN {
             return self.turn_down(request, unconfirmed(&doubt));
+        }
+        // The oldest makes room, so that requests which no stack sent cannot crowd out a later one.
+        if self.record.inbox.len() >= MOST_UNCONFIRMED {
+            self.record.inbox.sort_by_key(|one| (one.hold.is_some(), one.request.received_at));
+            let oldest = self.record.inbox.remove(0);
+            self.turn_down(&oldest.request, unconfirmed(&oldest.doubt));
         }
         let backoff = Duration::from_secs(1 << tries.min(6)).min(LONGEST_WAIT_TO_ASK);
         let jitter =

@@ -108,6 +108,10 @@ impl Lane {
         }
         let update = (&request.operation, confirmation.at);
         configuration.begin_update(update, scope.paths().cloned().collect(), confirmation.may_halt);
+        if let Some(checkpoint) = configuration.checkpoints.last_mut() {
+            checkpoint.dropped_uses =
+                kind.dropped_uses(&configuration.accepted, &properties.readable);
+        }
         configuration.unset_secrets.content.extend(changed_literals.iter().cloned());
         self.take_precautions(properties);
         Converge {
