@@ -45,6 +45,8 @@ pub async fn intake(invocation: &Invocation<'_>, payload: &RawValue) -> Result<V
 async fn fails<'a>(invocation: &Invocation<'_>, message: &'a SqsMessage) -> Option<&'a str> {
     let mut event = payload::read(message.body.as_deref().unwrap_or_default());
     if let Value::Object(event) = &mut event {
+        // Permission to send commands is no permission to speak for a stack.
+        event.shift_remove("RequestType");
         let sender = message.attributes.get("SenderId").cloned().unwrap_or_default();
         event.insert("sender".to_owned(), sender.into());
     }

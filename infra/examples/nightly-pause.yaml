@@ -61,3 +61,8 @@ Resources:
                 Condition:
                   StringEquals:
                     events:detail-type: Longhaul Action
+
+Outputs:
+  SenderRoleArn:
+    Description: Add this to Longhaul's parameter EventSenders, or the bus refuses the events.
+    Value: !GetAtt SchedulerRole.Arn

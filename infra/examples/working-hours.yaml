@@ -71,3 +71,8 @@ Resources:
                 Condition:
                   StringEquals:
                     events:detail-type: [Longhaul Apply, Longhaul Delete]
+
+Outputs:
+  SenderRoleArn:
+    Description: Add this to Longhaul's parameter EventSenders, or the bus refuses the events.
+    Value: !GetAtt SchedulerRole.Arn

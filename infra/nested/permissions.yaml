@@ -424,9 +424,9 @@ Resources:
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
-          # Longhaul's outputs, and whether a resource's stack is still there.
+          # Longhaul's outputs, and whether a resource's stack still lists it.
           - Effect: Allow
-            Action: cloudformation:DescribeStacks
+            Action: [cloudformation:DescribeStacks, cloudformation:ListStackResources]
             Resource: !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/*
           - Effect: Allow
             Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:Scan]

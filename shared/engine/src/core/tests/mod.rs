@@ -14,13 +14,14 @@ use serde_json::Value;
 use super::{Effects, Intent, Look, StackRead, StackView, Turn};
 use crate::ports::Sealed;
 use crate::record::{Code, Lane, Record, RequestedProperties, SealedRequest};
-use crate::{CloudError, Kinds, Live, Observation, OperationId, Owner, Verb, Worker};
+use crate::{Allowances, CloudError, Kinds, Live, Observation, OperationId, Owner, Verb, Worker};
 
 const ID: &str = "box";
 
 /// One owner's record, and the time.
 struct Bench {
     kinds: Kinds,
+    allowances: Allowances,
     record: Record,
     now: Timestamp,
     history: StackHistory,
@@ -42,6 +43,7 @@ impl Bench {
         let now = Timestamp::constant(1_800_000_000, 0);
         Self {
             kinds: Kinds(vec![toy::kind()]),
+            allowances: Allowances::everything(),
             record,
             now,
             history: StackHistory::default(),
@@ -68,7 +70,8 @@ impl Bench {
     }
 
     fn turn<T>(&mut self, take: impl FnOnce(&mut Turn<'_>) -> T) -> (T, Effects) {
-        let mut turn = Turn::new(self.record.clone(), self.now, &self.kinds, None);
+        let mut turn =
+            Turn::new(self.record.clone(), self.now, &self.kinds, &self.allowances, None);
         turn.enforce_deadlines();
         let result = take(&mut turn);
         self.record = Record { outbox: Vec::new(), ..turn.record };
