@@ -57,14 +57,14 @@ impl Turn<'_> {
     pub(super) fn apply_refusal(
         &mut self,
         subject: Subject,
+        resource_type: &str,
         properties: &RequestedProperties,
     ) -> Option<Verdict> {
-        let kind = self.kinds.get(&subject.resource_type)?;
+        let kind = self.kinds.get(resource_type)?;
         let (wanted, fresh_id) = valid(properties)?;
         let current = self.record.current.as_ref().and_then(|id| self.record.lane(id));
-        let is_kept = |lane: &&Lane| {
-            lane.was_established() && self.can_become(lane, &subject.resource_type, wanted)
-        };
+        let is_kept =
+            |lane: &&Lane| lane.was_established() && self.can_become(lane, resource_type, wanted);
         let uses = match current.filter(is_kept) {
             Some(lane) => self.uses_to_update(kind, (wanted, fresh_id), lane),
             None => self.uses_to_obtain(kind, wanted, fresh_id),

@@ -49,7 +49,7 @@ impl Turn<'_> {
         }
         let (request, choice) = match &intake.ask {
             EventAsk::Apply { resource_type, properties } => {
-                let refusal = self.apply_refusal(subject.clone(), properties);
+                let refusal = self.apply_refusal(subject.clone(), resource_type, properties);
                 if !is_outdated && refusal.is_none() {
                     self.protect_current(resource_type, properties);
                 }
