@@ -15,7 +15,7 @@ pub use clock::VirtualClock;
 pub use fixture::{Fixture, fields_without_a_rule, merged};
 pub use queues::{MemoryQueues, Queued};
 pub use recorder::Recorder;
-pub use request::{StackResource, event};
+pub use request::{StackResource, event, response_url};
 pub use secrets::{MemorySecrets, MemoryVault};
 pub use stacks::MemoryStacks;
 pub use table::MemoryTable;

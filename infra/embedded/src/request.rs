@@ -40,15 +40,13 @@ impl StackResource {
         physical_id: Option<&str>,
         (properties, old): (&Value, Option<&Value>),
     ) -> Value {
-        let bucket = format!("cloudformation-custom-resource-response-{}", REGION.replace('-', ""));
-        let signed = now.strftime("%Y%m%dT%H%M%SZ");
         let mut request = json!({
             "RequestType": request_type,
             "RequestId": request_id,
             "StackId": self.stack_id,
             "LogicalResourceId": self.logical_id,
             "ResourceType": self.resource_type,
-            "ResponseURL": format!("https://{bucket}.s3.amazonaws.com/{request_id}?X-Amz-Date={signed}&X-Amz-Signature=presigned"),
+            "ResponseURL": response_url(request_id, now),
             "ResourceProperties": stringified(properties),
         });
         if let Some(physical_id) = physical_id {
@@ -59,6 +57,15 @@ impl StackResource {
         }
         request
     }
+}
+
+/// As CloudFormation would sign it at `now`.
+pub fn response_url(request_id: &str, now: Timestamp) -> String {
+    let bucket = format!("cloudformation-custom-resource-response-{}", REGION.replace('-', ""));
+    let signed = now.strftime("%Y%m%dT%H%M%SZ");
+    format!(
+        "https://{bucket}.s3.amazonaws.com/{request_id}?X-Amz-Date={signed}&X-Amz-Signature=presigned"
+    )
 }
 
 pub fn event(detail_type: &str, id: &str, time: Timestamp, detail: &Value) -> Value {

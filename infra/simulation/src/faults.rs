@@ -7,7 +7,7 @@ use longhaul_sim::Mishap;
 
 /// Chances for each call or message, drawn once for a history so that histories differ in kind.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Weather {
+pub(crate) struct FaultRates {
     pub crash: f64,
     pub stall: f64,
     pub port_error: f64,
@@ -18,13 +18,15 @@ pub(crate) struct Weather {
     pub refusal: f64,
     pub lost_message: f64,
     pub repeated_message: f64,
+    /// A read of the stack gives a state that is some seconds old.
+    pub stale_stack: f64,
     /// Every message is late by up to this much.
     pub backlog: Duration,
     /// Crash at this gate, counting from 0, and nowhere else.
     pub crash_at: Option<usize>,
 }
 
-impl Weather {
+impl FaultRates {
     pub fn draw(random: &mut Rng) -> Self {
         let mut chance = |most: f64| if random.u8(..5) < 2 { random.f64() * most } else { 0.0 };
         Self {
@@ -37,6 +39,7 @@ impl Weather {
             refusal: chance(0.25),
             lost_message: chance(0.1),
             repeated_message: chance(0.4),
+            stale_stack: chance(0.3),
             backlog: Duration::from_secs([0, 10, 25, 25, 40][random.usize(..5)]),
             crash_at: None,
         }

@@ -1,5 +1,6 @@
 //! Stands before and after every call that a function makes.
 
+use std::collections::BTreeMap;
 use std::future::poll_fn;
 use std::sync::{Mutex, MutexGuard};
 use std::task::{Poll, Waker};
@@ -10,11 +11,12 @@ use jiff::Timestamp;
 use longhaul_embedded::VirtualClock;
 use longhaul_engine::ports::{Clock, PortError};
 use longhaul_engine::timing::{CALL_WITHIN, LEASE};
+use longhaul_protocol::cloudformation::{StackHistory, StackLayout};
 use longhaul_sim::{Mishap, Simulator};
 
-use crate::faults::Weather;
+use crate::faults::FaultRates;
 use crate::lock;
-use crate::oracle::Oracle;
+use crate::oracle::{Injected, Oracle};
 
 /// Lambda stops a function at its timeout, so a call that it has begun cannot leave later than this.
 pub(crate) const LONGEST_STALL_IN_A_CALL: Duration =
@@ -31,8 +33,10 @@ pub(crate) struct Gate {
 
 pub(crate) struct State {
     pub random: Rng,
-    pub weather: Weather,
+    pub rates: FaultRates,
     pub oracle: Oracle,
+    /// Every state that each stack has shown, with when it began.
+    pub stacks: BTreeMap<String, Vec<(Timestamp, StackHistory, StackLayout)>>,
     /// Why the running invocation must stop.
     pub halt: Option<Halt>,
     /// Cloud calls are real I/O, which must end before another invocation runs.
@@ -97,11 +101,12 @@ impl Gate {
 }
 
 impl State {
-    pub fn new(random: Rng, weather: Weather, oracle: Oracle) -> Self {
+    pub fn new(random: Rng, rates: FaultRates, oracle: Oracle) -> Self {
         Self {
             random,
-            weather,
+            rates,
             oracle,
+            stacks: BTreeMap::new(),
             halt: None,
             cloud_calls: 0,
             is_spared: false,
@@ -129,11 +134,10 @@ impl State {
             return;
         }
         self.gates_passed += 1;
-        if self.weather.crash_at == Some(self.gates_passed - 1) || self.happens(self.weather.crash)
-        {
+        if self.rates.crash_at == Some(self.gates_passed - 1) || self.happens(self.rates.crash) {
             self.halt = Some(Halt::Crash);
-            self.oracle.fault(now, now, format!("crash at {place}"));
-        } else if self.happens(self.weather.stall) {
+            self.oracle.fault(now, Injected::Crash, place);
+        } else if self.happens(self.rates.stall) {
             // Mostly brief, which lets two workers on one message overlap.
             let stall = if self.random.bool() {
                 Duration::from_secs(2)
@@ -141,23 +145,21 @@ impl State {
                 longest_stall.mul_f64(self.random.f64())
             };
             self.halt = Some(Halt::Stall(stall));
-            self.oracle.fault(
-                now,
-                now + stall,
-                format!("stall of {} s at {place}", stall.as_secs()),
-            );
+            self.oracle.fault(now, Injected::Stall(stall), place);
         }
     }
 
     fn draw_error(&mut self, now: Timestamp, name: &str, when: &str) -> Result<(), PortError> {
         let is_table = name.starts_with("table");
-        if is_table && self.table_down_until <= now && self.happens(self.weather.table_outage) {
+        if is_table && self.table_down_until <= now && self.happens(self.rates.table_outage) {
             self.table_down_until = now + Duration::from_secs(self.random.u64(1..LONGEST_OUTAGE));
         }
         if (is_table && now < self.table_down_until && !self.is_spared)
-            || self.happens(self.weather.port_error)
+            || self.happens(self.rates.port_error)
         {
-            self.oracle.fault(now, now, format!("error {when} {name}"));
+            let is_stack = name.starts_with("stack");
+            let what = if is_stack { Injected::StackMisread } else { Injected::PortError };
+            self.oracle.fault(now, what, &format!("{name}, {when} its effect"));
             return Err(PortError::Unavailable("the service is unavailable".into()));
         }
         Ok(())

@@ -115,12 +115,12 @@ impl<'a> Scheduler<'a> {
         {
             let mut state = self.gate.state();
             state.is_spared = matches!(invocation.trigger, Trigger::Intake { retries, .. } if retries == ASYNC_RETRIES.len());
-            let message = if let Trigger::Message(message) = &invocation.trigger {
-                Some(message.body.as_str())
-            } else {
-                None
+            let (message, url) = match &invocation.trigger {
+                Trigger::Message(message) => (Some(message.body.as_str()), None),
+                Trigger::Intake { payload, .. } => (None, payload["ResponseURL"].as_str()),
+                Trigger::Hint(_) | Trigger::Sweep => (None, None),
             };
-            state.oracle.running(invocation.number, message);
+            state.oracle.running(invocation.number, message, url);
         }
         let ended = poll_fn(|context| match invocation.run.poll_unpin(context) {
             Poll::Ready(result) => Poll::Ready(Ok(result)),

@@ -1,125 +1,262 @@
 //! A sender of events, whose bursts arrive repeated and out of order.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use longhaul_embedded::{event, merged};
-use longhaul_protocol::eventbridge::{DetailType, OutboundEvent};
-use longhaul_sim::Holding;
+use longhaul_engine::Path;
+use longhaul_protocol::eventbridge::DetailType;
 use serde_json::{Value, json};
 
 use super::Stage;
+use crate::model::fields::{as_if_new, is_power_property, is_visible, kind_refuses};
+use crate::model::{Resource, Wanted};
 use crate::oracle::Check;
 
 const KEY: &str = "nightly/report";
 const LAST_DELETES: usize = 4;
 
+#[derive(Clone, Copy)]
+enum Command {
+    Apply,
+    Replace,
+    Delete,
+    Act,
+}
+
 struct Sender {
     properties: Value,
     version: Option<u64>,
-    current: Option<Holding>,
+    /// The place in the model of the resource that the last SUCCESS named.
+    current: Option<usize>,
+    burst_began: Timestamp,
+}
+
+/// An Apply or a Delete.
+struct Sent {
+    id: String,
+    wanted: Option<Arc<Wanted>>,
 }
 
 impl Stage<'_> {
     pub async fn event_history(&mut self) {
-        let properties = merged(
-            &self.subject.without_secrets(&self.subject.plain()),
-            &json!({ "AllowReplacement": true }),
-        );
-        let mut sender =
-            Sender { properties, version: self.random.bool().then_some(0), current: None };
+        let mut sender = Sender {
+            properties: merged(&self.sampler.samples.plain(), &json!({ "AllowReplacement": true })),
+            version: self.random.bool().then_some(0),
+            current: None,
+            burst_began: self.scheduler.gate.now(),
+        };
         for _ in 0..self.random.usize(1..=3) {
-            let mut newest = None;
-            for _ in 0..self.random.usize(1..=3) {
-                let what = self.draw(&[
-                    ("an Apply", 6),
-                    ("an Apply that replaces", 2),
-                    ("an event's Delete", 1),
-                    ("an event's action", 2),
-                ]);
-                newest = self.send_event(&mut sender, what).or(newest);
-                let gap = Duration::from_secs(1) + self.up_to(40);
-                self.scheduler.run_for(gap).await;
-            }
-            self.scheduler.settle().await;
-            if let Some(id) = newest {
-                self.judge_burst(&mut sender, &id);
-            }
+            self.burst(&mut sender).await;
+        }
+        if self.one_in(5) && self.protect_in_a_failed_apply(&mut sender).await {
+            return self.oracle(|oracle| oracle.model.give_up_on_key(KEY));
         }
         for _ in 0..LAST_DELETES {
-            let id = self.send_event(&mut sender, "an event's Delete").unwrap_or_default();
-            self.scheduler.run_for(Duration::from_secs(1)).await;
-            self.scheduler.settle().await;
-            if self.judge_burst(&mut sender, &id) {
-                break;
+            let sent = self.send_delete(&mut sender);
+            if self.judge_last_word(&mut sender, &sent).await {
+                return;
             }
         }
+        self.oracle(|oracle| oracle.model.give_up_on_key(KEY));
     }
 
-    /// Returns the id of an Apply or a Delete.
-    fn send_event(&mut self, sender: &mut Sender, what: &str) -> Option<String> {
-        sender.version = sender.version.map(|version| version + 1);
-        let mut detail = json!({ "Key": KEY, "Version": sender.version });
-        let detail_type = match what {
-            "an event's action" => {
-                detail = json!({ "Key": KEY, "Action": self.random.choice(self.profile.actions)? });
-                "Longhaul Action"
-            }
-            "an event's Delete" => "Longhaul Delete",
-            _ => {
-                sender.properties = self
-                    .subject
-                    .without_secrets(&self.subject.varied(&sender.properties, &mut self.random));
-                if what == "an Apply that replaces" {
-                    sender.properties = self.subject.with_other_fixed_field(&sender.properties);
-                }
-                (detail["Type"], detail["Properties"]) =
-                    (self.subject.resource_type.clone().into(), sender.properties.clone());
-                "Longhaul Apply"
-            }
-        };
-        let fixed = &self.subject.fixed;
-        let must_go = |held: &mut Holding| {
-            detail_type == "Longhaul Delete" || !fixed.is_shown(&sender.properties, &held.facts)
-        };
-        if let Some(holding) = sender.current.take_if(must_go) {
-            self.oracle(|oracle| oracle.let_go(&holding, self.needs_backup(&sender.properties)));
-        }
-        let (id, now) = (self.next_id(), self.scheduler.gate.now());
+    /// Returns the event's id.
+    pub(super) fn send_event(&mut self, detail_type: &str, detail: &Value) -> String {
+        self.events_sent += 1;
+        let (id, now) = (format!("event-{}", self.events_sent), self.scheduler.gate.now());
         self.oracle(|oracle| {
-            oracle.tell(Some(now), || format!("EVENT {detail_type} {id} {detail}"))
+            oracle.tally.requests += 1;
+            oracle.tell(Some(now), || format!("EVENT {detail_type} {id} {detail}"));
         });
         for _ in 0..=u8::from(self.one_in(4)) {
             let delay = if self.one_in(3) { self.up_to(120) } else { Duration::ZERO };
-            self.scheduler.deliver(event(detail_type, &id, now, &detail), delay);
+            self.scheduler.deliver(event(detail_type, &id, now, detail), delay);
         }
-        (detail_type != "Longhaul Action").then_some(id)
+        id
+    }
+
+    async fn burst(&mut self, sender: &mut Sender) {
+        let mut newest = None;
+        for _ in 0..self.random.usize(1..=3) {
+            let command = self.draw(&[
+                (Command::Apply, "an Apply", 6),
+                (Command::Replace, "an Apply that replaces", 2),
+                (Command::Delete, "an event's Delete", 1),
+                (Command::Act, "an event's action", 2),
+            ]);
+            newest = self.send_command(sender, command).or(newest);
+            let gap = Duration::from_secs(1) + self.up_to(40);
+            self.scheduler.run_for(gap).await;
+        }
+        match newest {
+            Some(sent) => drop(self.judge_last_word(sender, &sent).await),
+            None => self.scheduler.settle().await,
+        }
+    }
+
+    fn send_command(&mut self, sender: &mut Sender, command: Command) -> Option<Sent> {
+        let sampler = self.sampler.clone();
+        let mut properties = match command {
+            Command::Delete => return Some(self.send_delete(sender)),
+            Command::Act => {
+                let action = self.random.choice(sampler.kind.profile().actions)?;
+                self.send_event("Longhaul Action", &json!({ "Key": KEY, "Action": action }));
+                return None;
+            }
+            Command::Apply | Command::Replace => {
+                self.edited(&sender.properties)
+            }
+        };
+        if matches!(command, Command::Replace) {
+            properties = sampler.with_fixed_field_edited(&properties, &mut self.random);
+        }
+        if !sampler.has_literal_secret(&properties) {
+            sender.properties = properties;
+        }
+        Some(self.send_apply(sender, &sender.properties.clone()))
+    }
+
+    fn send_apply(&mut self, sender: &mut Sender, properties: &Value) -> Sent {
+        let wanted = Arc::new(Wanted::read(&self.sampler, properties));
+        self.oracle(|oracle| {
+            let Some(resource) = sender.current.map(|of| &mut oracle.model.resources[of]) else {
+                return;
+            };
+            resource.policy = resource.policy.or_perhaps(wanted.safeguards(false));
+            resource.may_be_deleted |= resource.fields.needs_replacement(&self.sampler, &wanted);
+        });
+        let resource_type = &self.sampler.samples.resource_type;
+        let detail = json!({ "Key": KEY, "Version": sender.next_version(), "Type": resource_type, "Properties": properties });
+        Sent { id: self.send_event("Longhaul Apply", &detail), wanted: Some(wanted) }
+    }
+
+    fn send_delete(&mut self, sender: &mut Sender) -> Sent {
+        if let Some(of) = sender.current {
+            self.oracle(|oracle| oracle.model.resources[of].may_be_deleted = true);
+        }
+        let detail = json!({ "Key": KEY, "Version": sender.next_version() });
+        Sent { id: self.send_event("Longhaul Delete", &detail), wanted: None }
+    }
+
+    /// The protection holds although the Apply fails. True if there was a resource to protect.
+    async fn protect_in_a_failed_apply(&mut self, sender: &mut Sender) -> bool {
+        let is_held =
+            |of: &usize| self.oracle(|oracle| !oracle.model.resources[*of].may_be_deleted);
+        let Some(of) = sender.current.filter(is_held) else { return false };
+        self.oracle(|oracle| oracle.tally.cover("an invalid Apply that asks for protection"));
+        let invalid =
+            merged(&sender.properties, &json!({ "DeletionProtection": true, "Colour": "red" }));
+        let apply = self.send_apply(sender, &invalid);
+        let applied = self.outcome(&apply).await;
+        let delete = self.send_delete(sender);
+        self.oracle(|oracle| oracle.model.resources[of].may_be_deleted = false);
+        let deleted = self.outcome(&delete).await;
+        self.oracle(|oracle| {
+            oracle.tally.predict("a Delete of what is protected or unmarked");
+            let is_right = applied.is_err() && deleted.is_err();
+            oracle.require(Check::RightVerdict, is_right, || {
+                format!("{applied:?}, then {deleted:?}")
+            });
+        });
+        true
+    }
+
+    /// Waits for all work to end. Gives the physical id in the event's one outcome, or its reason.
+    async fn outcome(&mut self, sent: &Sent) -> Result<String, String> {
+        self.scheduler.run_for(Duration::from_secs(1)).await;
+        self.scheduler.settle().await;
+        self.oracle(|oracle| {
+            let mut outcomes =
+                oracle.events.iter().filter(|one| one.detail["RequestId"] == sent.id);
+            let outcome =
+                outcomes.next().filter(|first| outcomes.all(|other| other == *first)).cloned();
+            oracle.require(Check::OneVerdict, outcome.is_some(), || {
+                format!("{} has no outcome, or two that differ", sent.id)
+            });
+            let outcome = outcome.ok_or_else(String::new)?;
+            let text = |name: &str| outcome.detail[name].as_str().unwrap_or_default().to_owned();
+            match outcome.detail_type {
+                DetailType::OperationSucceeded => Ok(text("PhysicalResourceId")),
+                _ => Err(text("Reason")),
+            }
+        })
     }
 
     /// The newest Apply or Delete must have had the last word. True if it succeeded.
-    fn judge_burst(&mut self, sender: &mut Sender, id: &str) -> bool {
-        let outcomes: Vec<OutboundEvent> = self.oracle(|oracle| {
-            oracle.events.iter().filter(|event| event.detail["RequestId"] == id).cloned().collect()
-        });
-        let outcome = outcomes.first().filter(|first| outcomes.iter().all(|other| other == *first));
-        self.oracle(|oracle| {
-            oracle.require(Check::OneVerdict, outcome.is_some(), || {
-                format!("{id} has outcomes {outcomes:?}")
-            })
-        });
-        let Some(outcome) = outcome else { return false };
-        let succeeded = outcome.detail_type == DetailType::OperationSucceeded;
-        self.oracle(|oracle| {
-            oracle.require(Check::RightVerdict, succeeded || oracle.cloud_has_refused, || {
-                format!("{id}: {}", outcome.detail)
-            });
-        });
-        if succeeded && outcome.detail["Request"] == "Apply" {
-            let physical_id = outcome.detail["PhysicalResourceId"].as_str().unwrap_or_default();
-            self.check_matches(physical_id, &sender.properties);
-            sender.current = self
-                .holding(physical_id)
-                .inspect(|holding| self.oracle(|oracle| oracle.hold(holding)));
+    async fn judge_last_word(&mut self, sender: &mut Sender, sent: &Sent) -> bool {
+        let outcome = self.outcome(sent).await;
+        let began = std::mem::replace(&mut sender.burst_began, self.scheduler.gate.now());
+        match (&outcome, &sent.wanted) {
+            (Ok(id), Some(wanted)) => sender.current = self.judge_apply(sent, id, wanted).await,
+            (Ok(_), None) => self.oracle(|oracle| {
+                oracle.tally.predict("SUCCESS: deleted by an event");
+                sender.current = None;
+            }),
+            (Err(reason), wanted) => {
+                let was_refused =
+                    self.oracle(|oracle| oracle.refusals_since(began).next().is_some());
+                let is_predicted = was_refused || self.is_refused_by_kind(wanted.as_deref()).await;
+                self.oracle(|oracle| {
+                    oracle.tally.predict("FAILED: an event that the cloud or the kind refused");
+                    oracle.require(Check::RightVerdict, is_predicted, || {
+                        format!("{}: {reason}", sent.id)
+                    });
+                });
+            }
         }
-        succeeded
+        outcome.is_ok()
+    }
+
+    /// An Apply corrects drift, and nobody else has touched the resource, so it is as if new.
+    async fn judge_apply(&mut self, sent: &Sent, id: &str, wanted: &Arc<Wanted>) -> Option<usize> {
+        let look = self.look(id).await;
+        self.oracle(|oracle| {
+            oracle.tally.predict("SUCCESS: applied");
+            oracle.require(Check::Contents, look.is_some(), || format!("{id} does not exist"));
+            let look = look?;
+            let mut expected = as_if_new(&self.sampler, wanted);
+            // A later action may have started or stopped it.
+            expected.retain(|one| !is_power_property(&self.sampler, &one.path));
+            for wrong in oracle.unmet(&expected, &look.shown) {
+                let excuse =
+                    oracle.excuse_for_field(&wrong).inspect(|one| oracle.tally.excuse(one.name()));
+                let why = || format!("{}: {}", sent.id, wrong.describe(&look.shown));
+                oracle.require(Check::Contents, excuse.is_some(), why);
+            }
+            let resources = &mut oracle.model.resources;
+            resources.retain(|one| one.serial != look.holding.serial);
+            resources.iter_mut().for_each(|one| one.may_be_deleted = true);
+            let mut resource = Resource::new(id.to_owned(), look.holding.serial, wanted.clone());
+            (resource.fields.held, resource.may_be_deleted) = (look.shown, false);
+            resources.push(resource);
+            Some(resources.len() - 1)
+        })
+    }
+
+    /// Which of a burst's Applies were carried out is open, so this goes by what the cloud holds.
+    async fn is_refused_by_kind(&self, wanted: Option<&Wanted>) -> bool {
+        let Some(wanted) = wanted else { return false };
+        let mut paths: BTreeSet<Path> =
+            self.sampler.in_place.iter().map(|one| one.path.clone()).collect();
+        paths.retain(|path| is_visible(&self.sampler, path));
+        for holding in self.scheduler.gate.simulator.holdings() {
+            let look = self.look(&holding.id).await;
+            if look.is_some_and(|look| {
+                kind_refuses(&self.sampler, &wanted.values, &paths, &look.shown)
+            }) {
+                return true;
+            }
+        }
+        !wanted.can_be_created
+    }
+}
+
+impl Sender {
+    fn next_version(&mut self) -> Option<u64> {
+        self.version = self.version.map(|version| version + 1);
+        self.version
     }
 }

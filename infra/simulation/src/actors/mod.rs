@@ -1,30 +1,32 @@
 //! The parties that make requests, and the people who get in their way.
 
-pub(crate) mod events;
-mod stack;
-pub(crate) mod stack_histories;
+mod cloudformation;
+mod design;
+mod events;
+mod stack_histories;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
-use longhaul_engine::Profile;
-use longhaul_sim::Holding;
-use serde_json::Value;
+use longhaul_engine::{Path, Power, State};
+pub(crate) use stack_histories::Deployer;
 
-use crate::Subject;
-use crate::oracle::{Check, Oracle};
+use serde_json::Value;
+use crate::Sampler;
+use crate::model::fields::POWER;
+use crate::oracle::{Look, Oracle};
 use crate::scheduler::Scheduler;
 
 /// What every actor works with.
 pub(crate) struct Stage<'a> {
     pub scheduler: Scheduler<'a>,
-    pub subject: &'a Subject,
-    pub profile: Profile,
+    pub sampler: Arc<Sampler>,
     /// Apart from the gate's, so that a change in the engine does not change the history.
     pub random: Rng,
-    pub requests: u32,
-    /// The stack is stuck in a failed rollback, so nothing more is asked of it.
-    pub gave_up: bool,
+    /// The properties that edits favour.
+    pub focus: Vec<Path>,
+    pub events_sent: u32,
 }
 
 impl Stage<'_> {
@@ -37,52 +39,38 @@ impl Stage<'_> {
     }
 
     /// One of these, by weight. It is counted, so that a run shows what it has covered.
-    fn draw(&mut self, choices: &[(&'static str, usize)]) -> &'static str {
-        let urn: Vec<_> =
-            choices.iter().flat_map(|(name, weight)| std::iter::repeat_n(*name, *weight)).collect();
-        let drawn = self.random.choice(urn).unwrap_or_default();
-        self.oracle(|oracle| oracle.count(drawn));
+    fn draw<T: Copy>(&mut self, choices: &[(T, &'static str, u32)]) -> T {
+        let mut lot = self.random.u32(..choices.iter().map(|(.., weight)| weight).sum::<u32>());
+        let mut index = 0;
+        while let Some(rest) = lot.checked_sub(choices[index].2) {
+            (lot, index) = (rest, index + 1);
+        }
+        let (drawn, name, _) = choices[index];
+        self.oracle(|oracle| oracle.tally.cover(name));
         drawn
     }
+
+    fn edited(&mut self, properties: &Value) -> Value {
+ self.sampler.edited(properties, &self.focus, &mut self.random)
+}
 
     fn up_to(&mut self, seconds: u64) -> Duration {
         Duration::from_secs(self.random.u64(..=seconds))
     }
 
-    fn next_id(&mut self) -> String {
-        self.requests += 1;
-        format!("request-{}", self.requests)
-    }
-
-    fn holding(&self, id: &str) -> Option<Holding> {
-        self.scheduler.gate.simulator.holding(id)
-    }
-
-    fn named(&self, properties: &Value, name: &str) -> Value {
-        let mut properties = properties.clone();
-        properties[self.profile.name_property] = name.into();
-        properties
-    }
-
-    fn needs_backup(&self, properties: &Value) -> bool {
-        self.subject.backup_unless.as_ref().is_some_and(|skip| properties[skip] != true)
-    }
-
-    fn check_matches(&self, id: &str, properties: &Value) {
-        let facts = self.holding(id).map(|holding| holding.facts);
-        let skips_secrets = self.oracle(|oracle| oracle.cloud_has_dropped_work);
-        let settings = self.subject.settings.iter().chain([&self.subject.fixed]);
-        for setting in settings.filter(|setting| !(skips_secrets && setting.is_secret())) {
-            let is_shown = facts.as_ref().is_some_and(|facts| setting.is_shown(properties, facts));
-            let shown = facts.as_ref().and_then(|facts| facts.pointer(&setting.fact));
-            let why = || {
-                format!(
-                    "{id} shows {shown:?} for {}, not {:?}",
-                    setting.property,
-                    setting.wanted(properties)
-                )
-            };
-            self.oracle(|oracle| oracle.require(Check::MatchesAfterSuccess, is_shown, why));
+    /// Reads the cloud with no faults, and unknown to the engine.
+    async fn look(&self, id: &str) -> Option<Look> {
+        let holding = self.scheduler.gate.simulator.holding(id)?;
+        let seen = self.sampler.kind.describe(id).await.ok()??;
+        let mut shown = seen.live;
+        for (path, pointer) in &self.sampler.samples.write_only {
+            if let Some(fact) = pointer.as_ref().and_then(|pointer| holding.facts.pointer(pointer))
+            {
+                Path::from(path.as_str()).set(&mut shown, fact.clone());
+            }
         }
+        shown[POWER] =
+            if seen.state == State::Settled(Power::Paused) { "paused" } else { "on" }.into();
+        Some(Look { holding, shown })
     }
 }

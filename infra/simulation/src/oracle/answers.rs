@@ -1,130 +1,153 @@
 //! One verdict for each request, on time, and valid by the protocol.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use longhaul_protocol::cloudformation::{StackResponse, Status};
-use serde_json::Value;
+use longhaul_protocol::cloudformation::{RequestType, StackResponse, Status};
+use longhaul_sim::Simulator;
 
-use super::{Check, Oracle};
+use super::{Check, Excuse, Oracle};
+use crate::model::{Prediction, Request, Resource};
 
-const UNRECORDED: &str = "could not record";
-/// With at least this timeout, only faults in the last minutes can make an answer late.
-const AMPLE_TIMEOUT: Duration = Duration::from_mins(12);
-const LAST_MINUTES: Duration = Duration::from_mins(3);
+/// The verdict is due this long before the deadline, or a quarter of a shorter timeout.
+const MARGIN: Duration = Duration::from_mins(3);
 
 pub(crate) struct Asked {
-    pub request: Value,
+    pub request: Arc<Request>,
+    pub prediction: Prediction,
+    pub stack_id: String,
+    pub request_id: String,
+    pub url: String,
     pub signed_at: Timestamp,
     pub timeout: Duration,
-    /// Its delivery was held back, or messages take too long for its timeout.
-    pub may_be_late: bool,
-    pub answers: Vec<(Timestamp, StackResponse)>,
+    /// How long Lambda held it before its first delivery.
+    pub held_back: Duration,
+    /// How late a message may be.
+    pub backlog: Duration,
+    pub answers: Vec<Answer>,
+    /// Intake answered FAILED after an error, so the request may or may not be on record.
+    pub was_failed_by_intake: bool,
+    pub excuse: Option<Excuse>,
+}
+
+pub(crate) struct Answer {
+    pub at: Timestamp,
+    pub body: String,
+    pub response: StackResponse,
+}
+
+impl Asked {
+    pub fn name(&self) -> String {
+        let number = self.request_id.rsplit('-').next().unwrap_or_default().trim_start_matches('0');
+        format!("{:?} {number} of {}", self.request.verb, self.request.logical_id)
+    }
+
+    pub fn deadline(&self) -> Timestamp {
+        self.signed_at + self.timeout
+    }
+
+    /// A second early, since the URL gives the time of signing only to the second.
+    pub fn due_at(&self) -> Timestamp {
+        self.deadline() - MARGIN.min(self.timeout / 4) - Duration::from_secs(1)
+    }
+
+    pub fn is_due(&self, at: Timestamp) -> bool {
+        at >= self.due_at()
+    }
+
+    fn is_validly_answered(&self, body: &str, response: &StackResponse) -> bool {
+        let request = &self.request;
+        let must_keep_id = request.verb == RequestType::Delete
+            || (request.verb == RequestType::Update && response.status == Status::Failed);
+        body.len() <= 4096
+            && !response.physical_resource_id.is_empty()
+            && self.request_id == response.request_id
+            && self.stack_id == response.stack_id
+            && request.logical_id == response.logical_resource_id
+            && (!must_keep_id
+                || request.physical_id.as_ref() == Some(&response.physical_resource_id))
+            && (response.status == Status::Success || !response.reason.is_empty())
+    }
 }
 
 impl Oracle {
-    pub fn asked(&mut self, asked: Asked) {
-        self.count("stack requests");
-        let request = &asked.request;
+    /// Returns the request's number.
+    pub fn asked(&mut self, asked: Asked) -> usize {
+        self.tally.requests += 1;
         self.tell(Some(asked.signed_at), || {
-            let [kind, id, logical, physical, properties] = [
-                "RequestType",
-                "RequestId",
-                "LogicalResourceId",
-                "PhysicalResourceId",
-                "ResourceProperties",
-            ]
-            .map(|name| &request[name]);
-            format!("REQUEST {kind} {id} {logical} {physical} {properties}")
-        });
-        self.asked.insert(request["RequestId"].as_str().unwrap_or_default().to_owned(), asked);
-    }
-
-    pub fn answer(&self, request_id: &str) -> Option<&StackResponse> {
-        self.asked.get(request_id)?.answers.first().map(|(_, answer)| answer)
-    }
-
-    pub fn ids_in_successes(&self, request_id: &str) -> Vec<String> {
-        let answers = self
-            .asked
-            .get(request_id)
-            .into_iter()
-            .flat_map(|asked| &asked.answers)
-            .map(|(_, answer)| answer);
-        answers
-            .filter(|answer| answer.status == Status::Success)
-            .map(|answer| answer.physical_resource_id.clone())
-            .collect()
-    }
-
-    /// Whether intake failed it for want of a table or a key.
-    pub fn was_unrecorded(&self, request_id: &str) -> bool {
-        self.asked.get(request_id).is_some_and(|asked| {
-            asked.answers.iter().any(|(_, answer)| answer.reason.contains(UNRECORDED))
-        })
-    }
-
-    pub fn responded(&mut self, at: Timestamp, url: &str, body: &str) {
-        self.search_for_secrets("a response", body);
-        let answer = serde_json::from_str::<StackResponse>(body).ok();
-        let asked = self.asked.values_mut().find(|asked| asked.request["ResponseURL"] == url);
-        let (Some(answer), Some(asked)) = (answer, asked) else {
-            return self.require(Check::Protocol, false, || format!("a stray response: {body}"));
-        };
-        let request = &asked.request;
-        let must_keep_id = request["RequestType"] == "Delete"
-            || (request["RequestType"] == "Update" && answer.status == Status::Failed);
-        let is_valid = body.len() <= 4096
-            && !answer.physical_resource_id.is_empty()
-            && request["RequestId"] == answer.request_id
-            && request["StackId"] == answer.stack_id
-            && request["LogicalResourceId"] == answer.logical_resource_id
-            && (!must_keep_id || request["PhysicalResourceId"] == answer.physical_resource_id)
-            && (answer.status == Status::Success || !answer.reason.is_empty());
-        // Intake cannot know of a verdict in a table that it cannot read.
-        let is_comparable = |other: &StackResponse| {
-            !other.reason.contains(UNRECORDED) && !answer.reason.contains(UNRECORDED)
-        };
-        let agrees =
-            asked.answers.iter().all(|(_, other)| !is_comparable(other) || *other == answer);
-        asked.answers.push((at, answer.clone()));
-        self.tell(Some(at), || {
+            let Request { physical_id, wanted, .. } = &*asked.request;
+            let (name, timeout, prediction) = (asked.name(), asked.timeout, &asked.prediction);
             format!(
-                "RESPONSE {} {:?} {} {}",
-                answer.request_id, answer.status, answer.physical_resource_id, answer.reason
+                "REQUEST {name} {physical_id:?} {timeout:?} {}\n{:12}{prediction:?}",
+                wanted.values, ""
             )
         });
+        self.asked.push(asked);
+        self.asked.len() - 1
+    }
+
+    pub fn request(&self, number: usize) -> &Asked {
+        &self.asked[number]
+    }
+
+    pub fn responded(&mut self, at: Timestamp, url: &str, body: &str, simulator: &Simulator) {
+        self.search_for_secrets("a response", body);
+        let response = serde_json::from_str::<StackResponse>(body).ok();
+        let Some((response, number)) =
+            response.zip(self.asked.iter().position(|one| one.url == url))
+        else {
+            return self.require(Check::Protocol, false, || format!("a stray response: {body}"));
+        };
+        let is_by_intake = response.status == Status::Failed && self.is_intake_failing(url);
+        let asked = &mut self.asked[number];
+        asked.was_failed_by_intake |= is_by_intake;
+        let (name, is_valid) = (asked.name(), asked.is_validly_answered(body, &response));
+        let agrees = asked.answers.iter().all(|earlier| earlier.response == response);
+        // Intake cannot know of a verdict in a table that it cannot read.
+        let excuse = asked.was_failed_by_intake.then_some(Excuse::Unrecorded);
+        self.tell(Some(at), || {
+            let StackResponse { status, physical_resource_id, reason, .. } = &response;
+            format!("RESPONSE {name} {status:?} {physical_resource_id} {reason}")
+        });
         self.require(Check::Protocol, is_valid, || format!("an invalid response: {body}"));
-        self.require(Check::OneVerdict, agrees, || format!("a second verdict: {body}"));
+        if !agrees {
+            self.deviation(number, Check::OneVerdict, excuse, || {
+                format!("a second verdict: {body}")
+            });
+        }
+        if response.status == Status::Success {
+            self.take_note_of_resource(number, &response.physical_resource_id, simulator);
+        }
+        self.asked[number].answers.push(Answer { at, body: body.to_owned(), response });
     }
 
     pub fn check_all_answered(&mut self) {
-        for (id, asked) in std::mem::take(&mut self.asked) {
-            self.require(Check::OneVerdict, !asked.answers.is_empty(), || {
-                format!("{id} was never answered")
-            });
-            let deadline = asked.signed_at + asked.timeout;
-            if asked.answers.first().is_some_and(|(at, _)| *at > deadline) {
-                self.count("late answers that faults excuse");
-                let is_excused = asked.may_be_late || self.faults_excuse_lateness(&asked, deadline);
-                self.require(Check::OnTime, is_excused, || {
-                    format!("{id} was answered after {deadline}")
-                });
+        for number in 0..self.asked.len() {
+            let asked = &self.asked[number];
+            match asked.answers.first().map(|answer| answer.at) {
+                None => self.deviation(number, Check::OneVerdict, None, || "never answered".into()),
+                Some(at) if at > asked.deadline() => {
+                    let excuse = self.excuse_for_lateness(asked);
+                    self.deviation(number, Check::OnTime, excuse, || format!("answered at {at}"));
+                }
+                Some(_) => {}
+            }
+            if let Some(excuse) = self.asked[number].excuse {
+                self.tally.excuse(excuse.name());
             }
         }
     }
 
-    /// An ample timeout survives one fault in its last minutes, but not a function that hangs there.
-    fn faults_excuse_lateness(&self, asked: &Asked, deadline: Timestamp) -> bool {
-        let is_ample = asked.timeout >= AMPLE_TIMEOUT;
-        let from = if is_ample { deadline - LAST_MINUTES } else { asked.signed_at };
-        let near = self.faults.iter().filter(|(began, ended)| *ended >= from && *began <= deadline);
-        near.map(
-            |(began, ended)| {
-                if is_ample && *ended <= *began + Duration::from_secs(30) { 1 } else { 2 }
-            },
-        )
-        .sum::<u32>()
-            > 1
+    /// A SUCCESS makes a resource's policy count, whether or not the stack still listens.
+    fn take_note_of_resource(&mut self, number: usize, id: &str, simulator: &Simulator) {
+        let asked = &self.asked[number];
+        if let Prediction::Creation { .. } | Prediction::Refusal { .. } = asked.prediction
+            && let Some(holding) = simulator.holding(id)
+            && self.model.with_serial(&holding.serial).is_none()
+        {
+            let wanted = asked.request.wanted.clone();
+            self.model.resources.push(Resource::new(id.to_owned(), holding.serial, wanted));
+        }
     }
 }

@@ -20,7 +20,7 @@ use longhaul_engine::{Kinds, OperationId, Owner};
 use longhaul_protocol::cloudformation::{RequestType, StackResponse};
 use longhaul_protocol::eventbridge::OutboundEvent;
 use longhaul_sim::{Fault, Mishap, Tampering};
-use longhaul_simulation::Subject;
+use longhaul_simulation::Samples;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 
@@ -302,7 +302,7 @@ async fn marks_and_physical_ids_never_change() {
     ];
     let mut names = json!({ "stack mark": owners[0].mark("a"), "event mark": owners[1].mark("a") });
     let kinds = longhaul_catalog::kinds(&Access::Loopback("http://127.0.0.1:9".parse().unwrap()));
-    for subject in Subject::all().unwrap() {
+    for subject in Samples::all().unwrap() {
         let id = fixture(&subject.resource_type)
             .await
             .create(subject.plain())

@@ -325,7 +325,7 @@ async fn a_record_from_a_newer_version_is_left_alone() {
 #[tokio::test]
 async fn an_id_cannot_steer_a_call() {
     for resource_type in
-        longhaul_simulation::Subject::all().unwrap().iter().map(|subject| &subject.resource_type)
+        longhaul_simulation::Samples::all().unwrap().iter().map(|subject| &subject.resource_type)
     {
         let mut stack = fixture(resource_type).await;
         let ids = [

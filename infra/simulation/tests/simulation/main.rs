@@ -4,7 +4,7 @@ mod commands;
 mod events;
 mod formats;
 mod identity;
-mod plan;
+mod patience;
 mod secrets;
 mod simulation;
 mod waits;

@@ -59,7 +59,11 @@ impl<P: Provider> Stack<P> {
     async fn remove_failed_creates(&mut self) -> Result<(), String> {
         let mut failed = self.resources.clone();
         failed.retain(|_, resource| resource.progress == Progress::CreateFailed);
+        if failed.is_empty() {
+            return Ok(());
+        }
         if self.remove(failed, Tries::Once).await {
+            self.pause().await;
             Ok(())
         } else {
             Err("a resource that failed to create could not be deleted".to_owned())
