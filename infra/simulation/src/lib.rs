@@ -17,7 +17,7 @@ mod scheduler;
 
 pub use oracle::{Check, Tally};
 pub use runner::{Outcome, Runner, Script};
-pub use samples::{Sampler, Samples};
+pub use samples::{Sampler, Samples, put_secrets};
 
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)

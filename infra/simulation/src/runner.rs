@@ -14,7 +14,7 @@ use crate::faults::FaultRates;
 use crate::gate::{Gate, State};
 use crate::gated::{self, Gated};
 use crate::oracle::{Check, Oracle, Tally};
-use crate::samples::{SECRET_IDS, secret_value};
+use crate::samples::put_secrets;
 use crate::scheduler::Scheduler;
 use crate::{Sampler, Samples};
 
@@ -81,7 +81,7 @@ impl Runner {
 
         let world = self.world();
         let scheduler = Scheduler::new(&world, gate);
-let (sampler, focus) = (self.sampler.clone(), self.sampler.focus(&mut random));
+        let (sampler, focus) = (self.sampler.clone(), self.sampler.focus(&mut random));
         let mut stage = Stage { scheduler, sampler, random, focus, events_sent: 0 };
         match script {
             Script::CrashAt(_) => Deployer::new(&mut stage, "shop").plain_life().await,
@@ -98,7 +98,7 @@ let (sampler, focus) = (self.sampler.clone(), self.sampler.focus(&mut random));
             gated::ports(gate, ports, queues.clone())
         });
         world.queues = queues;
-        SECRET_IDS.iter().for_each(|id| world.secrets.put(id, &secret_value(id)));
+        put_secrets(&world.secrets);
         world
     }
 

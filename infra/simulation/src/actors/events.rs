@@ -32,6 +32,7 @@ struct Sender {
     /// The place in the model of the resource that the last SUCCESS named.
     current: Option<usize>,
     burst_began: Timestamp,
+    applied: Vec<Arc<Wanted>>,
 }
 
 /// An Apply or a Delete.
@@ -46,6 +47,7 @@ impl Stage<'_> {
             properties: merged(&self.sampler.samples.plain(), &json!({ "AllowReplacement": true })),
             version: self.random.bool().then_some(0),
             current: None,
+            applied: Vec::new(),
             burst_began: self.scheduler.gate.now(),
         };
         for _ in 0..self.random.usize(1..=3) {
@@ -106,9 +108,7 @@ impl Stage<'_> {
                 self.send_event("Longhaul Action", &json!({ "Key": KEY, "Action": action }));
                 return None;
             }
-            Command::Apply | Command::Replace => {
-                self.edited(&sender.properties)
-            }
+            Command::Apply | Command::Replace => self.edited(&sender.properties),
         };
         if matches!(command, Command::Replace) {
             properties = sampler.with_fixed_field_edited(&properties, &mut self.random);
@@ -128,6 +128,7 @@ impl Stage<'_> {
             resource.policy = resource.policy.or_perhaps(wanted.safeguards(false));
             resource.may_be_deleted |= resource.fields.needs_replacement(&self.sampler, &wanted);
         });
+        sender.applied.push(wanted.clone());
         let resource_type = &self.sampler.samples.resource_type;
         let detail = json!({ "Key": KEY, "Version": sender.next_version(), "Type": resource_type, "Properties": properties });
         Sent { id: self.send_event("Longhaul Apply", &detail), wanted: Some(wanted) }
@@ -198,7 +199,8 @@ impl Stage<'_> {
             (Err(reason), wanted) => {
                 let was_refused =
                     self.oracle(|oracle| oracle.refusals_since(began).next().is_some());
-                let is_predicted = was_refused || self.is_refused_by_kind(wanted.as_deref()).await;
+                let is_predicted =
+                    was_refused || self.is_refused_by_kind(sender, wanted.as_deref()).await;
                 self.oracle(|oracle| {
                     oracle.tally.predict("FAILED: an event that the cloud or the kind refused");
                     oracle.require(Check::RightVerdict, is_predicted, || {
@@ -207,6 +209,7 @@ impl Stage<'_> {
                 });
             }
         }
+        sender.applied.clear();
         outcome.is_ok()
     }
 
@@ -236,8 +239,8 @@ impl Stage<'_> {
         })
     }
 
-    /// Which of a burst's Applies were carried out is open, so this goes by what the cloud holds.
-    async fn is_refused_by_kind(&self, wanted: Option<&Wanted>) -> bool {
+    /// Which of a burst's Applies were carried out is open, so this goes by each, and by what the cloud holds.
+    async fn is_refused_by_kind(&self, sender: &Sender, wanted: Option<&Wanted>) -> bool {
         let Some(wanted) = wanted else { return false };
         let mut paths: BTreeSet<Path> =
             self.sampler.in_place.iter().map(|one| one.path.clone()).collect();
@@ -250,7 +253,9 @@ impl Stage<'_> {
                 return true;
             }
         }
-        !wanted.can_be_created
+        let refuses =
+            |from: &Arc<Wanted>| kind_refuses(&self.sampler, &wanted.values, &paths, &from.values);
+        !wanted.can_be_created || sender.applied.iter().any(refuses)
     }
 }
 

@@ -12,11 +12,11 @@ use fastrand::Rng;
 use longhaul_engine::{Path, Power, State};
 pub(crate) use stack_histories::Deployer;
 
-use serde_json::Value;
 use crate::Sampler;
 use crate::model::fields::POWER;
 use crate::oracle::{Look, Oracle};
 use crate::scheduler::Scheduler;
+use serde_json::Value;
 
 /// What every actor works with.
 pub(crate) struct Stage<'a> {
@@ -51,8 +51,8 @@ impl Stage<'_> {
     }
 
     fn edited(&mut self, properties: &Value) -> Value {
- self.sampler.edited(properties, &self.focus, &mut self.random)
-}
+        self.sampler.edited(properties, &self.focus, &mut self.random)
+    }
 
     fn up_to(&mut self, seconds: u64) -> Duration {
         Duration::from_secs(self.random.u64(..=seconds))

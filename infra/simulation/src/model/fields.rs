@@ -21,6 +21,8 @@ pub(crate) struct Fields {
     pub held: Value,
     /// Those that a later request may have changed, and that the next update must put right.
     pub unsettled: BTreeSet<Path>,
+    /// Those that a rollback could not put back. An update of the policy alone leaves them so.
+    pub unrestored: BTreeSet<Path>,
     /// An action is on its way, which may start or stop the resource at any time.
     pub is_acted_on: bool,
 }
@@ -37,7 +39,13 @@ pub(crate) struct Expected {
 
 impl Fields {
     pub fn new(accepted: Arc<Wanted>, held: Value) -> Self {
-        Self { accepted, held, unsettled: BTreeSet::new(), is_acted_on: false }
+        Self {
+            accepted,
+            held,
+            unsettled: BTreeSet::new(),
+            unrestored: BTreeSet::new(),
+            is_acted_on: false,
+        }
     }
 
     /// The fields that the cloud has, whose property differs from the accepted one.
@@ -46,6 +54,14 @@ impl Fields {
         let mut paths = cloud_fields(sampler, &[old, new]);
         paths.retain(|path| path.get(old) != path.get(new));
         paths
+    }
+
+    /// An update that may change these fields has been sent.
+    pub fn begin_update(&mut self, changed: BTreeSet<Path>) {
+        if changed.iter().any(|path| *path != "DeletionProtection".into()) {
+            self.unsettled.append(&mut self.unrestored);
+        }
+        self.unsettled.extend(changed);
     }
 
     /// Whether a field that cannot change in place is to have another value.
@@ -91,10 +107,11 @@ impl Fields {
         let is_settled = |path: &Path| {
             leaders(sampler, path).chain([path.clone()]).all(|one| !self.unsettled.contains(&one))
         };
-        let earlier = |path: Path| Expected {
-            earlier: Some(at(&path, &self.held).clone()),
-            asked: None,
-            path,
+        let earlier = |path: Path| {
+            let held = at(&path, &self.held);
+            // What the cloud chose to add, such as an address, it may choose anew.
+            let asked = path.get(&self.accepted.values).filter(|asked| shows(asked, held)).cloned();
+            Expected { earlier: Some(held.clone()), asked, path }
         };
         self.checked(sampler, &self.accepted).filter(is_settled).map(earlier).collect()
     }
@@ -102,10 +119,11 @@ impl Fields {
     /// Takes what the cloud holds now, except for these fields, which are still to be put right.
     pub fn settle(&mut self, mut shown: Value, except: impl IntoIterator<Item = Path>) {
         self.unsettled = except.into_iter().collect();
-        for path in &self.unsettled {
+        for path in self.unsettled.iter().chain(&self.unrestored) {
             path.set(&mut shown, at(path, &self.held).clone());
         }
         self.unsettled.remove(&POWER.into());
+        self.unrestored.remove(&POWER.into());
         self.held = shown;
     }
 
@@ -125,7 +143,10 @@ impl Fields {
         paths.extend(sampler.drawn().map(|field| field.path.clone()).chain([POWER.into()]));
         paths.retain(|path| {
             let is_power = *path == POWER.into() || is_power_property(sampler, path);
-            is_visible(sampler, path) && !(is_power && self.is_acted_on)
+            let is_unrestored = leaders(sampler, path)
+                .chain([path.clone()])
+                .any(|one| self.unrestored.contains(&one));
+            is_visible(sampler, path) && !is_unrestored && !(is_power && self.is_acted_on)
         });
         paths.into_iter()
     }
@@ -133,15 +154,19 @@ impl Fields {
 
 impl Expected {
     pub fn is_met(&self, sampler: &Sampler, shown: &Value) -> bool {
-        let shown = at(&self.path, shown);
-        self.earlier.as_ref().is_some_and(|earlier| is_same(earlier, shown))
-            || self.asked.as_ref().is_some_and(|asked| {
-                let is_default = unset(sampler, &self.path) == Unset::Default(asked.clone());
-                // Clouds leave out a default, unless it is a boolean that could be taken for false.
-                (shown.is_null() && is_default && !asked.is_boolean())
-                    || shows(asked, shown)
-                        && !shows_fuller_sample(sampler, &self.path, asked, shown)
-            })
+        // Clouds leave out a default, unless it is a boolean that could be taken for false.
+        let default = match unset(sampler, &self.path) {
+            Unset::Default(default) if !default.is_boolean() => default,
+            _ => Value::Null,
+        };
+        let or_default =
+            |value: &Value| if value.is_null() { default.clone() } else { value.clone() };
+        let shown = &or_default(at(&self.path, shown));
+        let is_as_asked = |asked: &Value| {
+            shows(asked, shown) && !shows_fuller_sample(sampler, &self.path, asked, shown)
+        };
+        self.earlier.as_ref().is_some_and(|earlier| is_same(&or_default(earlier), shown))
+            || self.asked.as_ref().is_some_and(is_as_asked)
     }
 
     pub fn describe(&self, shown: &Value) -> String {

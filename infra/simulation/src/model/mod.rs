@@ -106,6 +106,8 @@ pub(crate) enum Prediction {
     Undo { of: usize, mark: String },
     /// SUCCESS with the resource deleted or released, unless protection refuses.
     Removal { of: usize, must_refuse: bool, may_refuse: bool },
+    /// One of two Deletes, since its stack is deleted half way through a move. Either does the work.
+    SharedRemoval { of: usize, may_refuse: bool },
     /// SUCCESS, and the resource stays with the other logical id that holds it.
     Handover { of: usize },
     /// SUCCESS, and whatever a Create that did not succeed has made is gone.

@@ -7,6 +7,8 @@ use super::fields::{as_given, is_write_only, kind_refuses};
 use super::{Loss, Model, Name, Policy, Prediction, Request, Standing};
 use crate::Sampler;
 
+const PROTECTION: &str = "DeletionProtection";
+
 impl Model {
     /// `namesake` is what has the name that the properties give, if anything does.
     pub fn predict(
@@ -80,26 +82,30 @@ impl Model {
         if !wanted.is_valid {
             return refusal("invalid properties", Some(of));
         }
-        if resource.loss.is_some() {
+        let changed = resource.fields.changed(sampler, wanted);
+        if resource.loss.is_some() && !changed.is_empty() {
             return refusal("a resource that a person deleted or unmarked", Some(of));
         }
         let fields = &mut resource.fields;
         if fields.needs_replacement(sampler, wanted) {
             let keeps_id =
                 wanted.id.as_ref().is_some_and(|id| id.eq_ignore_ascii_case(&resource.id));
-            return match obstacle_to_replacement(sampler, request, before, keeps_id) {
+            // Protection that this very request asks for holds back only the predecessor's delete.
+            let is_protected = before.least.protects
+                && (fields.accepted.is_on(PROTECTION) || !wanted.is_on(PROTECTION));
+            return match obstacle_to_replacement(sampler, request, is_protected, keeps_id) {
                 Some(why) => refusal(why, Some(of)),
                 None => self.creation(sampler, request, Some(of), namesake),
             };
         }
-        let changed = fields.changed(sampler, wanted);
         let is_refused = fields.unsettled.is_empty()
+            && fields.unrestored.is_empty()
             && !fields.is_acted_on
             && kind_refuses(sampler, &wanted.values, &changed, &fields.held);
         if is_refused {
             return refusal("a change that the kind does not make", Some(of));
         }
-        fields.unsettled.extend(changed);
+        fields.begin_update(changed);
         Prediction::Change { of }
     }
 
@@ -162,7 +168,7 @@ impl Model {
             self.resources.iter().rposition(|one| one.moving_to.as_ref() == Some(&request.mark));
         let Some(of) = named.or(moving) else {
             let is_automatic = status.is_rollback() && self.stack.failures == 0;
-            let may_refuse = request.wanted.is_on("DeletionProtection") && !is_automatic;
+            let may_refuse = request.wanted.is_on(PROTECTION) && !is_automatic;
             return Prediction::Withdrawal { may_refuse };
         };
         let resource = &self.resources[of];
@@ -185,6 +191,8 @@ impl Model {
             }
         }
         let resource = &mut self.resources[of];
+        // A Delete carries the properties that were last sent, even if that request never arrived.
+        resource.policy = resource.policy.tightened(request.wanted.safeguards(resource.adopted));
         let policy = resource.policy;
         let is_automatic = stack.status.is_rollback() && resource.is_new_at == Some(stack.failures);
         let is_protected = policy.must_refuse_delete() && !is_automatic && !resource.may_be_deleted;
@@ -199,6 +207,9 @@ impl Model {
         if stack.status != StackStatus::Deleting {
             resource.standing = if must_refuse { Standing::Left } else { Standing::Unwanted };
         }
+        if resource.moving_to.is_some() {
+            return Prediction::SharedRemoval { of, may_refuse };
+        }
         Prediction::Removal { of, must_refuse, may_refuse }
     }
 }
@@ -206,14 +217,14 @@ impl Model {
 fn obstacle_to_replacement(
     sampler: &Sampler,
     request: &Request,
-    policy: Policy,
+    is_protected: bool,
     keeps_id: bool,
 ) -> Option<&'static str> {
     let lacks_consent =
         sampler.kind.profile().holds_data && !request.wanted.is_on("AllowReplacement");
     let obstacles = [
         (request.verb == RequestType::Create, "a move that would replace"),
-        (policy.least.protects, "a replacement of what is protected"),
+        (is_protected, "a replacement of what is protected"),
         (lacks_consent, "a replacement without consent"),
         (keeps_id, "a replacement under the same name"),
     ];

@@ -129,7 +129,7 @@ impl Oracle {
             (Some(own), _) if own == mark => true,
             (_, Verb::Create) => is_creator,
             (Some(_), verb) => {
-                matches!(verb, Verb::Mark | Verb::Act(_))
+                matches!(verb, Verb::Mark | Verb::Remark | Verb::Act(_))
                     && (is_moving || (is_creator && resource.is_none()))
             }
             (None, Verb::Act(Action::Pause)) if was_releaser => true,

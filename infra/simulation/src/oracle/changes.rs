@@ -87,9 +87,13 @@ impl Oracle {
         let (sampler, request) = (self.sampler.clone(), &heard.request);
         let (wanted, fields) = (&request.wanted, &self.model.resources[of].fields);
         let shown = heard.look.as_ref().map(|look| look.shown.clone()).unwrap_or_default();
+        if self.model.resources[of].loss.is_some() {
+            return self.judge_policy_of_lost(heard, (of, before));
+        }
         if !heard.succeeded {
+            let in_play = fields.unsettled.union(&fields.unrestored).cloned().collect();
             let cause = self.hindrance(heard).or_else(|| {
-                kind_refuses(&sampler, &wanted.values, &fields.unsettled, &shown)
+                kind_refuses(&sampler, &wanted.values, &in_play, &shown)
                     .then_some("a change that the kind does not make")
             });
             self.judge_failure(heard, cause, None);
@@ -124,6 +128,18 @@ impl Oracle {
         resource.moving_to.take_if(|mark| *mark != request.mark);
     }
 
+    /// An update of the policy alone needs no look. It fails if other work makes it take one.
+    fn judge_policy_of_lost(&mut self, heard: &Heard<'_>, (of, before): (usize, Policy)) {
+        self.tally.predict("only the policy of a resource that a person deleted or unmarked");
+        if !heard.succeeded {
+            return self.leave_as_it_is(heard, (of, before));
+        }
+        let resource = &mut self.model.resources[of];
+        resource.fields.accepted = heard.request.wanted.clone();
+        resource.holders.insert(heard.request.mark.clone());
+        resource.hold(&heard.request.wanted);
+    }
+
     pub(super) fn judge_undo(&mut self, heard: &Heard<'_>, of: usize, mark: &str) {
         let sampler = self.sampler.clone();
         let resource = &mut self.model.resources[of];
@@ -136,6 +152,7 @@ impl Oracle {
         let (is_lost, is_move) = (resource.loss.is_some(), heard.request.mark != mark);
         let shown = heard.look.as_ref().map(|look| look.shown.clone()).unwrap_or_default();
         let wrong = if is_lost { Vec::new() } else { self.unmet(&expected, &shown) };
+        in_play.extend(stable.unrestored.iter().cloned());
         if !heard.succeeded {
             let is_data = |path: &Path| holds_up_data(&sampler, path);
             let is_stuck_on_data = wrong.iter().any(|one| {
@@ -152,15 +169,16 @@ impl Oracle {
             });
         }
         let is_early = self.lack_of_time(heard).is_some();
-        let mut unsettled = stable.unsettled.clone();
+        stable.unrestored.append(&mut stable.unsettled);
+        let mut unsettled = BTreeSet::new();
         if is_early {
             self.tally.predict("SUCCESS: still rolling back at the deadline");
-            unsettled.extend(in_play);
+            stable.unrestored.extend(in_play);
             unsettled.insert(POWER.into());
         } else if !is_lost {
             self.check_identity(heard, of, Some(mark));
             self.check_undone(heard, &stable, &wrong);
-            unsettled.extend(wrong.into_iter().map(|one| one.path));
+            stable.unrestored.extend(wrong.into_iter().map(|one| one.path));
         }
         stable.settle(shown, unsettled);
         let resource = &mut self.model.resources[of];

@@ -64,6 +64,22 @@ impl Oracle {
         }
     }
 
+    /// What is left at the end shows whether one of the two did the work.
+    pub(super) fn judge_shared_removal(&mut self, heard: &Heard<'_>, of: usize, may_refuse: bool) {
+        let resource = &mut self.model.resources[of];
+        resource.was_answered_well = false;
+        if heard.succeeded {
+            resource.holders.remove(&heard.request.mark);
+            if resource.holders.is_empty() && resource.standing == Standing::Held {
+                resource.standing = Standing::Unwanted;
+            }
+            return self.tally.predict("SUCCESS: deleted in the middle of a move");
+        }
+        resource.standing = Standing::Left;
+        let cause = may_refuse.then_some("a Delete of what is protected or unmarked");
+        self.judge_failure(heard, cause.or(self.hindrance(heard)), None);
+    }
+
     pub(super) fn judge_handover(&mut self, heard: &Heard<'_>, of: usize) {
         if !heard.succeeded {
             return self.judge_failure(heard, self.lack_of_time(heard), None);

@@ -77,6 +77,9 @@ impl Oracle {
             Prediction::Removal { of, must_refuse, may_refuse } => {
                 self.judge_removal(&heard, of, must_refuse, may_refuse);
             }
+            Prediction::SharedRemoval { of, may_refuse } => {
+                self.judge_shared_removal(&heard, of, may_refuse)
+            }
             Prediction::Handover { of } => self.judge_handover(&heard, of),
             Prediction::Withdrawal { may_refuse } => self.judge_withdrawal(&heard, may_refuse),
         }

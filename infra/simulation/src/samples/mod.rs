@@ -4,6 +4,7 @@ mod sampler;
 
 use std::collections::BTreeMap;
 
+use longhaul_embedded::MemorySecrets;
 pub use sampler::Sampler;
 use serde::Deserialize;
 use serde_json::Value;
@@ -20,7 +21,7 @@ const FILES: &[&str] = &[
 /// Every secret in the samples holds this, so that one search finds any of them.
 pub(crate) const PLANTED: &str = "Planted";
 /// The secrets that a sample may refer to.
-pub(crate) const SECRET_IDS: [&str; 2] = ["first", "second"];
+const SECRET_IDS: [&str; 2] = ["first", "second"];
 
 /// One file of `samples/`. Its maps are by a property's dotted path, unless they say otherwise.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -66,6 +67,11 @@ impl Samples {
     pub fn plain(&self) -> Value {
         self.base.clone()
     }
+}
+
+/// Stores the secrets that the samples refer to.
+pub fn put_secrets(secrets: &MemorySecrets) {
+    SECRET_IDS.iter().for_each(|id| secrets.put(id, &secret_value(id)));
 }
 
 pub(crate) fn secret_value(secret_id: &str) -> String {

@@ -46,7 +46,8 @@ impl Sampler {
     /// removed in turn.
     pub fn focus(&self, random: &mut Rng) -> Vec<Path> {
         let key = self.samples.stack_key.as_deref().filter(|_| random.u8(..8) == 0);
-        let is_candidate = |field: &&Drawn| key.is_none_or(|key| field.values.contains(&key.into()));
+        let is_candidate =
+            |field: &&Drawn| key.is_none_or(|key| field.values.contains(&key.into()));
         let candidates: Vec<_> = self.in_place.iter().filter(is_candidate).collect();
         (0..2).filter_map(|_| Some(random.choice(&candidates)?.path.clone())).collect()
     }
@@ -120,6 +121,10 @@ impl Sampler {
     pub(crate) fn has_literal_secret(&self, properties: &Value) -> bool {
         let given = self.in_place.iter().filter_map(|field| field.path.get(properties)?.as_str());
         given.into_iter().any(|text| text.contains(PLANTED))
+    }
+
+    pub fn in_place_paths(&self) -> impl Iterator<Item = &Path> {
+        self.in_place.iter().map(|field| &field.path)
     }
 
     pub(crate) fn drawn(&self) -> impl Iterator<Item = &Drawn> {

@@ -5,6 +5,7 @@ mod events;
 mod formats;
 mod identity;
 mod patience;
+mod plan;
 mod secrets;
 mod simulation;
 mod waits;
@@ -25,7 +26,9 @@ fn kind(resource_type: &str, url: &str) -> Kind {
 }
 
 async fn fixture(resource_type: &str) -> Fixture {
-    Fixture::at_pace(QUICK, |url| kind(resource_type, url)).await
+    let fixture = Fixture::at_pace(QUICK, |url| kind(resource_type, url)).await;
+    longhaul_simulation::put_secrets(&fixture.world.secrets);
+    fixture
 }
 
 fn warehouse(patch: Value) -> Value {

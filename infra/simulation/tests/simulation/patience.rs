@@ -82,6 +82,7 @@ async fn impatience(samples: &Samples, verb: RequestType, lasting: Lasting) -> O
     let failing = |cloud| Arc::new(Failing { cloud, trouble: trouble.clone() }) as Arc<dyn Cloud>;
     let name = &samples.resource_type;
     let mut stack = Fixture::at_pace(QUICK, |url| kind(name, url).intercepted(failing)).await;
+    longhaul_simulation::put_secrets(&stack.world.secrets);
     if verb != RequestType::Create {
         succeeds(&stack.create(samples.plain()).await);
     }
@@ -102,7 +103,6 @@ async fn impatience(samples: &Samples, verb: RequestType, lasting: Lasting) -> O
 }
 
 #[tokio::test]
-#[ignore = "the engine's patience does not end for every class yet"]
 async fn no_lasting_error_makes_many_calls_or_waits_out_the_deadline() {
     let classes = [
         Failure::Rejected,

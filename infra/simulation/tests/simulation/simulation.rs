@@ -13,7 +13,7 @@ const MOST_PERCENT_EXCUSED: f64 = 0.5;
 /// In fewer requests than this, the share that is excused is mostly chance.
 const FEWEST_FOR_A_SHARE: u64 = 3000;
 
-fn number(name: &str, default: u64) -> u64 {
+pub fn number(name: &str, default: u64) -> u64 {
     std::env::var(name)
         .map_or(default, |text| text.replace([',', '_'], "").parse().expect("a whole number"))
 }

@@ -76,7 +76,7 @@ impl Stage<'_> {
 impl Deployer<'_, '_> {
     pub(super) async fn begin(&mut self, First { design, is_held_back }: First) {
         // Most creates are left to run, so that there is something to update.
- let mut twist = if self.stage().random.bool() { self.twist() } else { Twist::default() };
+        let mut twist = if self.stage().random.bool() { self.twist() } else { Twist::default() };
         if is_held_back {
             twist.options.cancel_after = Some(self.stage().up_to(90));
             self.stack.provider().hold_back = Duration::from_secs(100) + self.stage().up_to(600);

@@ -33,11 +33,13 @@ impl Deployer<'_, '_> {
     pub(super) async fn change_in_console(&mut self) {
         self.come_to_rest().await;
         let stage = self.stage();
-        let Some((property, (pointer, value))) = stage.random.choice(&stage.sampler.samples.outside) else {
+        let Some((property, (pointer, value))) =
+            stage.random.choice(&stage.sampler.samples.outside)
+        else {
             return;
         };
         let tampering = Tampering::Set(pointer.clone(), value.clone());
-stage.focus = vec![property.as_str().into()];
+        stage.focus = vec![property.as_str().into()];
         self.tamper(&tampering);
         self.stage().scheduler.run_for(STALE_READS).await;
         self.come_to_rest().await;
@@ -53,7 +55,10 @@ stage.focus = vec![property.as_str().into()];
         let Some(look) = self.stage().look(&id).await else { return };
         self.stage().oracle(|oracle| {
             let resource = &oracle.model.resources[of];
-            if resource.fields.unsettled.is_empty() && resource.moving_to.is_none() {
+            if resource.fields.unsettled.is_empty()
+                && resource.fields.unrestored.is_empty()
+                && resource.moving_to.is_none()
+            {
                 let given = as_given(&oracle.sampler, &resource.fields.accepted);
                 let mut drifted = oracle.unmet(&given, &look.shown);
                 drifted.retain(|one| !is_write_only(&oracle.sampler, &one.path));
