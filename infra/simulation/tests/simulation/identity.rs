@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use longhaul_embedded::{Fixture, StackResource};
 use longhaul_engine::ports::{Item, Table, Write};
 use longhaul_engine::{Applied, Cloud, CloudError, Handle, Live, Observation, Order, Verb};
-use longhaul_protocol::cloudformation::{RequestType, Status};
+use longhaul_protocol::cloudformation::RequestType;
 use longhaul_sim::{Fault, Mishap, Tampering};
 use serde_json::{Value, json};
 
