@@ -121,8 +121,7 @@ fn machine(spec: &Spec) -> Vec<Problem> {
         ),
         (
             affinity.is_some_and(|it| {
-                it.specific_reservation.is_some()
-                    != (it.r#type == ReservationType::SpecificReservation)
+                it.specific_reservation.is_some() != (it.r#type == ReservationType::Specific)
             }),
             "ReservationAffinity.SpecificReservation",
             "must be given if Type is SPECIFIC_RESERVATION, and only then",

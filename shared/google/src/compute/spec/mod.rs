@@ -131,5 +131,8 @@ choices! {
     MonitoringUnit: Architectural, Standard, Enhanced;
     TurboMode: AllCoreMax;
     BandwidthTier: Default, #[serde(rename = "TIER_1")] Tier1;
-    ReservationType: AnyReservation, NoReservation, SpecificReservation;
+    ReservationType:
+        #[serde(rename = "ANY_RESERVATION")] Any,
+        #[serde(rename = "NO_RESERVATION")] None,
+        #[serde(rename = "SPECIFIC_RESERVATION")] Specific;
 }
