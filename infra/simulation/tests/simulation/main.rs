@@ -17,6 +17,10 @@ use longhaul_protocol::cloudformation::{StackResponse, Status};
 use longhaul_sim::Pace;
 use serde_json::{Value, json};
 
+/// A third of a history's time would otherwise go to the system's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const REDSHIFT: &str = "Custom::RedshiftCluster";
 const QUICK: Pace = Pace { scale: 0.02, spread: 0.0 };
 

@@ -1,3 +1,4 @@
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use regex_lite::Regex;
@@ -315,9 +316,18 @@ fn check_count(count: usize, min: Option<u64>, max: Option<u64>, unit: &str) -> 
     }
 }
 
+/// Patterns come only from schemas, so there are few, and each is compiled once.
+fn is_match(pattern: &str, text: &str) -> bool {
+    thread_local!(static COMPILED: RefCell<BTreeMap<String, Option<Regex>>> = RefCell::default());
+    COMPILED.with_borrow_mut(|compiled| {
+        let regex = compiled.entry(pattern.to_owned()).or_insert_with(|| Regex::new(pattern).ok());
+        regex.as_ref().is_some_and(|regex| regex.is_match(text))
+    })
+}
+
 fn check_pattern(text: &str, pattern: Option<&str>, rule: Option<&str>) -> Result<(), String> {
     match pattern {
-        Some(pattern) if !Regex::new(pattern).is_ok_and(|regex| regex.is_match(text)) => {
+        Some(pattern) if !is_match(pattern, text) => {
             Err(rule.map_or_else(|| format!("must match {pattern}"), |rule| format!("must {rule}")))
         }
         _ => Ok(()),
