@@ -124,3 +124,16 @@ impl FixedInterval {
         Self { lag_s: lag / count, reads: waits / count + 1.0 }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_ten_minute_create_uses_at_most_120_write_units() -> Result {
+        let usage = Trial::start(TUNED).await?.one_by_one(20).await?.usage;
+        let units = usage.write_units + usage.index_write_units;
+        assert!(units <= 120.0, "{units}");
+        Ok(())
+    }
+}

@@ -31,7 +31,7 @@ pub(crate) enum Phase {
     /// It may or may not have arrived.
     Unsure,
     /// With the cloud's operation to follow, if there is one.
-    Accepted(Option<Handle>),
+    Accepted { handle: Option<Handle> },
     /// The cloud's operation ended well.
     Finished,
 }
@@ -49,10 +49,10 @@ pub(crate) enum Progress {
 impl Phase {
     pub fn after(&self, progress: Progress) -> Self {
         match (self, progress) {
-            (_, Progress::Replied(handle)) => Self::Accepted(handle),
+            (_, Progress::Replied(handle)) => Self::Accepted { handle },
             (_, Progress::NoReply) => Self::Unsure,
-            (Self::Accepted(Some(_)), Progress::ResourceRead) => Self::Finished,
-            (Self::Accepted(_), Progress::HandleDropped) => Self::Accepted(None),
+            (Self::Accepted { handle: Some(_) }, Progress::ResourceRead) => Self::Finished,
+            (Self::Accepted { .. }, Progress::HandleDropped) => Self::Accepted { handle: None },
             (_, Progress::ResourceRead | Progress::HandleDropped) => self.clone(),
         }
     }
@@ -64,11 +64,11 @@ impl CallInFlight {
     }
 
     pub fn handle(&self) -> Option<&Handle> {
-        if let Phase::Accepted(handle) = &self.phase { handle.as_ref() } else { None }
+        if let Phase::Accepted { handle } = &self.phase { handle.as_ref() } else { None }
     }
 
     pub fn was_accepted(&self) -> bool {
-        matches!(self.phase, Phase::Accepted(_) | Phase::Finished)
+        matches!(self.phase, Phase::Accepted { .. } | Phase::Finished)
     }
 
     pub fn last_sign_of_work(&self) -> Timestamp {

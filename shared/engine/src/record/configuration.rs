@@ -20,14 +20,18 @@ pub(crate) struct Configuration {
     /// The safer parts of the policies of the requests since.
     pub precautions: Precautions,
     /// Fields that a call may have changed since, and for a list, every item that was asked for.
+    #[serde(default, skip_serializing_if = "Document::is_blank")]
     pub touched: Document<BTreeMap<Path, Value>>,
     /// Secrets whose new value was asked for, but perhaps never set.
+    #[serde(default, skip_serializing_if = "Document::is_blank")]
     pub unset_secrets: Document<BTreeSet<Path>>,
     /// One for each forward update that a rollback could still undo, oldest first.
     pub checkpoints: Vec<Checkpoint>,
     /// What a rollback has yet to put back.
+    #[serde(default, skip_serializing_if = "Document::is_blank")]
     pub put_back: Document<BTreeMap<Path, Overwritten>>,
     /// What a rollback has given up on. It is drift until it is mended.
+    #[serde(default, skip_serializing_if = "Document::is_blank")]
     pub unrestored: Document<Vec<Difference>>,
 }
 
@@ -39,9 +43,10 @@ pub(crate) struct Checkpoint {
     /// Its stack may stop half way, so that one rollback undoes this update and the next.
     pub may_halt: bool,
     pub precautions: Precautions,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Document::is_blank")]
     pub inherited: Document<Inherited>,
     /// Each field that the update was to change, with `None` until a call overwrites it.
+    #[serde(default, skip_serializing_if = "Document::is_blank")]
     pub fields: Document<BTreeMap<Path, Option<Overwritten>>>,
     /// The keys, roles and secrets that it stops using, which its rollback may use again.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]

@@ -25,3 +25,9 @@ impl<T> Deref for Document<T> {
         &self.content
     }
 }
+
+impl<T: Default + PartialEq> Document<T> {
+    pub fn is_blank(&self) -> bool {
+        self.content == T::default()
+    }
+}

@@ -144,8 +144,10 @@ pub(crate) struct Sighting {
     pub status: String,
     /// It has been settled, so it may hold data.
     pub ever_ready: bool,
+    #[serde(default, skip_serializing_if = "Document::is_blank")]
     pub outputs: Document<Outputs>,
     /// As last reported.
+    #[serde(default, skip_serializing_if = "Document::is_blank")]
     pub drift: Document<Vec<Difference>>,
     /// When it was last compared with all of its properties.
     #[serde(default)]

@@ -76,6 +76,7 @@ pub(crate) struct Converge {
     pub mode: Mode,
     pub wanted: Document<Properties>,
     pub literals: Option<Document<Sealed>>,
+    #[serde(default, skip_serializing_if = "Document::is_blank")]
     pub changed_literals: Document<BTreeSet<Path>>,
     /// The id that a new resource would get.
     pub fresh_id: String,
@@ -83,6 +84,7 @@ pub(crate) struct Converge {
     pub replaces: Option<String>,
     pub asked_at: Timestamp,
     /// Fields that need no more work: they are set, given up on, or to be left alone.
+    #[serde(default, skip_serializing_if = "Document::is_blank")]
     pub settled: Document<BTreeSet<Path>>,
     /// Why a rollback has given up on something.
     pub shortfall: Option<String>,

@@ -10,7 +10,7 @@ use crate::record::DOCUMENT_KEY;
 
 const REFERENCE_KEY: &str = "$stored";
 /// Below this a reference and a second read would cost more than they save.
-const SMALLEST_WORTH_MOVING: usize = 400;
+const SMALLEST_WORTH_MOVING: usize = 160;
 /// Room for the sealed URLs of 10,000 operations, so that their polls cost one read each.
 const CACHE_BYTES: usize = 32 << 20;
 
@@ -49,7 +49,11 @@ fn places(value: &mut Value) -> Vec<&mut Value> {
         return vec![value];
     }
     match value {
-        Value::Object(fields) => fields.values_mut().flat_map(places).collect(),
+        Value::Object(fields) => {
+            // An absent field reads as null, and each kilobyte of a record is paid for at every write.
+            fields.retain(|_, field| !field.is_null());
+            fields.values_mut().flat_map(places).collect()
+        }
         Value::Array(items) => items.iter_mut().flat_map(places).collect(),
         _ => Vec::new(),
     }

@@ -116,7 +116,7 @@ fn configuration(old: &Value) -> Value {
 fn call(old: &Value) -> Value {
     let mut call = old.clone();
     if old["phase"] == "accepted" {
-        extend(&mut call, json!({ "phase": { "accepted": old["handle"] } }));
+        extend(&mut call, json!({ "phase": { "accepted": { "handle": old["handle"] } } }));
     }
     call
 }

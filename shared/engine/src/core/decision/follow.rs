@@ -226,10 +226,10 @@ fn patience(call: &CallInFlight, sign: Sign) -> Duration {
     match (sign, &call.phase) {
         (Sign::Shown, _) | (Sign::PartlyShown | Sign::Invisible, Phase::Finished) => Duration::ZERO,
         (Sign::Invisible, _) if call.busy_at.is_some() => Duration::ZERO,
-        (Sign::NotShown, Phase::Accepted(_) | Phase::Finished) if call.verb == Verb::Create => {
+        (Sign::NotShown, Phase::Accepted { .. } | Phase::Finished) if call.verb == Verb::Create => {
             CREATE_GRACE
         }
-        (Sign::NotShown, Phase::Accepted(_)) => SHOW_WITHIN,
+        (Sign::NotShown, Phase::Accepted { .. }) => SHOW_WITHIN,
         (Sign::NotShown, Phase::Sending) => LEASE + STALE_READS,
         (Sign::NotShown | Sign::PartlyShown | Sign::Invisible, _) => STALE_READS,
     }

@@ -44,11 +44,19 @@ fn an_immutable_id_changes_only_when_the_cloud_has_rebuilt_the_resource() {
 fn a_call_is_finished_only_by_reading_past_its_handle() {
     let handle = || Some(Handle("operation".into()));
     for (before, progress, after) in [
-        (Phase::Sending, Progress::Replied(handle()), Phase::Accepted(handle())),
+        (Phase::Sending, Progress::Replied(handle()), Phase::Accepted { handle: handle() }),
         (Phase::Sending, Progress::NoReply, Phase::Unsure),
-        (Phase::Accepted(handle()), Progress::ResourceRead, Phase::Finished),
-        (Phase::Accepted(handle()), Progress::HandleDropped, Phase::Accepted(None)),
-        (Phase::Accepted(None), Progress::ResourceRead, Phase::Accepted(None)),
+        (Phase::Accepted { handle: handle() }, Progress::ResourceRead, Phase::Finished),
+        (
+            Phase::Accepted { handle: handle() },
+            Progress::HandleDropped,
+            Phase::Accepted { handle: None },
+        ),
+        (
+            Phase::Accepted { handle: None },
+            Progress::ResourceRead,
+            Phase::Accepted { handle: None },
+        ),
         (Phase::Unsure, Progress::ResourceRead, Phase::Unsure),
     ] {
         assert_eq!(before.after(progress), after, "{before:?}");
