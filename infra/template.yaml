@@ -107,7 +107,7 @@ Parameters:
     Default: ""
 
 Conditions:
-  HasEventSenders: !Not [!Equals [!Join ["", !Ref EventSenders], ""]]
+  HasEventSenders: !Not [!Equals [!Select [0, !Ref EventSenders], ""]]
   HasRedshiftEvents: !Equals [!Ref RedshiftEvents, "true"]
   HasAzureDeleteClient: !Not [!Equals [!Ref AzureDeleteClientId, ""]]
   HasAzurePollClient: !Not [!Equals [!Ref AzurePollClientId, ""]]

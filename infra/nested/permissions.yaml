@@ -25,12 +25,12 @@ Parameters:
 
 Conditions:
   HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
-  HasAdoptableIds: !Not [!Equals [!Join ["", !Ref AdoptableIds], ""]]
-  HasSnapshots: !Not [!Equals [!Join ["", !Ref SnapshotArns], ""]]
+  HasAdoptableIds: !Not [!Equals [!Select [0, !Ref AdoptableIds], ""]]
+  HasSnapshots: !Not [!Equals [!Select [0, !Ref SnapshotArns], ""]]
   MarksClusters: !Or [!Condition HasAdoptableIds, !Condition HasSnapshots]
-  HasSecrets: !Not [!Equals [!Join ["", !Ref SecretArns], ""]]
-  HasKmsKeys: !Not [!Equals [!Join ["", !Ref KmsKeyArns], ""]]
-  HasRedshiftRoles: !Not [!Equals [!Join ["", !Ref RedshiftRoleArns], ""]]
+  HasSecrets: !Not [!Equals [!Select [0, !Ref SecretArns], ""]]
+  HasKmsKeys: !Not [!Equals [!Select [0, !Ref KmsKeyArns], ""]]
+  HasRedshiftRoles: !Not [!Equals [!Select [0, !Ref RedshiftRoleArns], ""]]
   HasGoogleKey: !Not [!Equals [!Ref GoogleKeySecretArn, ""]]
   HasAzureSecret: !Not [!Equals [!Ref AzureClientSecretArn, ""]]
   HasAzureFederation: !And [!Not [!Equals [!Ref AzureClientId, ""]], !Not [!Condition HasAzureSecret]]
