@@ -23,6 +23,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use console::style;
+use deployment::commands;
 use failure::{Failure, Outcome};
 use longhaul_catalog::Access;
 use longhaul_engine::Kinds;
@@ -30,7 +31,7 @@ use longhaul_engine::Kinds;
 /// What a deployment under the usual name exports.
 const SERVICE_TOKEN_EXPORT: &str = "longhaul-ServiceToken";
 
-/// Rehearse, check and inspect the cloud resources that Longhaul manages.
+/// Rehearse, check, inspect and operate the cloud resources that Longhaul manages.
 #[derive(Parser)]
 #[command(version)]
 struct Cli {
@@ -53,10 +54,18 @@ enum Command {
     Schema(schema::Args),
     /// Write a starter template and sample events
     Init(init::Args),
-    /// Show a deployment's resources, or one resource's history
+    /// Show a deployment's resources, or what is wrong with one and its history
     Status(deployment::status::Args),
-    /// Show the resources that differed from their properties when last checked
+    /// Show the resources that differ from their properties
     Drift(deployment::drift::Args),
+    /// Have a resource do an action, such as Pause or Resume
+    Act(commands::ActArgs),
+    /// Bring a resource that has drifted back to its properties
+    Reconcile(commands::Args),
+    /// Stop the operation that is running on a resource
+    Cancel(commands::CancelArgs),
+    /// Stop managing a resource, and leave it as it is
+    Release(commands::Args),
     /// Print a Terraform state with its old Compute Engine instances upgraded
     Migrate(migrate::Args),
     /// Print a template that adopts the resources in a Terraform state, or a live one
@@ -82,6 +91,10 @@ async fn run(Cli { json, command }: Cli) -> Outcome {
         Command::Init(args) => init::run(&args, &offline_kinds()?, json),
         Command::Status(args) => deployment::status::run(args, json).await,
         Command::Drift(args) => deployment::drift::run(args, json).await,
+        Command::Act(args) => commands::act(args, &offline_kinds()?, json).await,
+        Command::Reconcile(args) => commands::reconcile(args, json).await,
+        Command::Cancel(args) => commands::cancel(args, json).await,
+        Command::Release(args) => commands::release(args, json).await,
         Command::Migrate(args) => migrate::run(args).await,
         Command::Import(args) => import::run(args, json).await,
         Command::Acceptance(args) => acceptance::run(args, &offline_kinds()?, json).await,

@@ -99,6 +99,12 @@ pub enum Purpose {
     DriftCheck,
 }
 
+impl Purpose {
+    pub fn removes(self) -> bool {
+        matches!(self, Self::Delete | Self::CleanUp | Self::Release)
+    }
+}
+
 impl Resource {
     /// A command that can only ever reach this very resource.
     pub fn command(&self, instruction: Instruction) -> OperatorCommand {

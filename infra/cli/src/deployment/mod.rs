@@ -1,6 +1,11 @@
-//! Looking at a deployed Longhaul. Everything here only reads.
+//! Looking at a deployed Longhaul, and asking it to act. Nothing here writes to its table.
 
+pub mod commands;
 pub mod drift;
+mod find;
+mod findings;
+mod sending;
+mod stacks;
 pub mod status;
 #[cfg(test)]
 mod tests;
@@ -14,12 +19,14 @@ use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_sdk_cloudformation::Client;
 use aws_sdk_cloudformation::error::ProvideErrorMetadata;
+use jiff::Timestamp;
 use longhaul_backend::DynamoTable;
-use longhaul_engine::status::{Inventory, Resource};
+use longhaul_engine::Owner;
+use longhaul_engine::status::{Holdings, Inventory};
 use longhaul_protocol::explain;
 
 use crate::failure::{Failure, Outcome};
-use crate::output::printable;
+use crate::output::{duration, printable};
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -39,6 +46,7 @@ pub struct Deployment {
 pub struct Connection {
     pub aws: SdkConfig,
     pub bus_name: Option<String>,
+    event_queue_url: Option<String>,
     pub cloudformation: Client,
     pub inventory: Inventory,
     pub stack_name: String,
@@ -47,10 +55,6 @@ pub struct Connection {
 }
 
 impl Deployment {
-    async fn inventory(self) -> Outcome<Inventory> {
-        Ok(self.connect().await?.inventory)
-    }
-
     pub async fn connect(self) -> Outcome<Connection> {
         let timeouts = TimeoutConfig::builder().operation_attempt_timeout(CALL_TIMEOUT).build();
         let mut loader = aws_config::defaults(BehaviorVersion::latest()).timeout_config(timeouts);
@@ -82,22 +86,27 @@ impl Deployment {
             stack_id: answer.stacks().iter().filter_map(|stack| stack.stack_id()).collect(),
             stack_name: self.stack_name,
             bus_name: output("BusName").map(str::to_owned),
+            event_queue_url: output("EventQueueUrl").map(str::to_owned),
             aws,
         })
     }
 }
 
 /// Sorted by owner.
-async fn resources(inventory: &Inventory) -> Outcome<Vec<Resource>> {
-    let mut resources = inventory.resources().await.map_err(Failure::new)?;
-    resources.sort_by_cached_key(owner);
-    Ok(resources)
+async fn everything(inventory: &Inventory) -> Outcome<Vec<Holdings>> {
+    let mut all = inventory.all().await.map_err(Failure::new)?;
+    all.sort_by_cached_key(|holdings| owner(&holdings.owner));
+    Ok(all)
 }
 
 /// `stack/LogicalId`, or an event's key.
-fn owner(resource: &Resource) -> String {
-    let stack = resource.owner.stack_name().map(|stack| format!("{stack}/")).unwrap_or_default();
-    printable(&format!("{stack}{}", resource.owner.name()))
+fn owner(owner: &Owner) -> String {
+    let stack = owner.stack_name().map(|stack| format!("{stack}/")).unwrap_or_default();
+    printable(&format!("{stack}{}", owner.name()))
+}
+
+fn between(start: Timestamp, end: Timestamp) -> String {
+    duration(end.duration_since(start).try_into().unwrap_or_default())
 }
 
 /// The service's own message, or else why it did not answer.

@@ -1,14 +1,19 @@
 use console::style;
 use jiff::Timestamp;
-use longhaul_engine::status::{Inventory, Resource};
-use longhaul_engine::{Mark, Receipt};
+use longhaul_engine::status::{Holdings, Inventory, Resource};
+use longhaul_engine::{Code, Instruction, Mark, Receipt};
 use longhaul_protocol::cloudformation::Status;
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::find::{self, Found};
+use super::findings::{asker, checked, findings};
+use super::stacks::{Orphaned, Stacks};
 use super::watch::{activity, until_idle};
-use super::{Deployment, drift, owner, resources};
+use super::{Connection, Deployment, between, drift, everything, owner};
 use crate::failure::{Failure, Outcome};
-use crate::output::{self, count, duration, headings, printable, table};
+use crate::output::{self, count, headings, printable, table};
+
+const IDLE: &str = "idle";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,28 +27,50 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, json: bool) -> Outcome {
-    let inventory = args.deployment.inventory().await?;
-    let Some(id) = args.id else {
-        let mut all = resources(&inventory).await?;
-        if args.watch {
-            let busy = all.iter().filter(|resource| resource.running.is_some());
-            until_idle(&inventory, busy.map(|resource| resource.mark.clone()).collect()).await?;
-            all = resources(&inventory).await?;
-        }
-        return if json { output::json(&all) } else { output::result(listing(&all)) };
-    };
-    let mark = find(&inventory, &id).await?;
-    if args.watch {
-        until_idle(&inventory, vec![mark.clone()]).await?;
+    let connection = args.deployment.connect().await?;
+    match args.id {
+        Some(id) => show_one(&connection, &id, args.watch, json).await,
+        None => show_all(&connection, args.watch, json).await,
     }
-    let resources = inventory.resources_of(&mark).await.map_err(Failure::new)?;
-    let history = inventory.history(&mark).await.map_err(Failure::new)?;
+}
+
+async fn show_all(connection: &Connection, watch: bool, json: bool) -> Outcome {
+    let inventory = &connection.inventory;
+    let mut all = everything(inventory).await?;
+    if watch {
+        until_idle(inventory, all.iter().map(|holdings| holdings.mark.clone()).collect()).await?;
+        all = everything(inventory).await?;
+    }
+    let resources = || all.iter().flat_map(|holdings| &holdings.resources);
+    let stacks = Stacks::read(&connection.cloudformation, resources().map(|one| &one.owner)).await;
+    if let Some(error) = stacks.0.values().find_map(|stack| stack.as_ref().err()) {
+        output::progress(format!("Not every resource's stack could be read: {}", printable(error)));
+    }
     if json {
-        output::json(&json!({"resources": resources, "history": history}))?;
+        output::json(&resources().map(|resource| as_json(resource, &stacks)).collect::<Vec<_>>())
     } else {
-        output::result(details(&resources, &history))?;
+        output::result(listing(&all, &stacks, Timestamp::now()))
     }
-    match history.last().filter(|last| args.watch && last.status == Status::Failed) {
+}
+
+async fn show_one(connection: &Connection, id: &str, watch: bool, json: bool) -> Outcome {
+    let inventory = &connection.inventory;
+    let (mut found, earlier) = find::owners(inventory, id).await?;
+    if watch {
+        found = once_idle(inventory, found).await?;
+    }
+    let stacks =
+        Stacks::read(&connection.cloudformation, [&found.holdings.owner].into_iter()).await;
+    let now = Timestamp::now();
+    if json {
+        let mut report = owner_as_json(&found, &stacks, now);
+        report["earlier"] = earlier.iter().map(|one| owner_as_json(one, &stacks, now)).collect();
+        output::json(&report)?;
+    } else {
+        let all = [&found].into_iter().chain(&earlier);
+        output::result(all.map(|one| details(one, &stacks, now)).collect::<Vec<_>>().join("\n\n"))?;
+    }
+    match watched_failure(&found.history).filter(|_| watch) {
         Some(last) => {
             Err(Failure::new(format!("the last {} failed: {}", last.request, last.reason)))
         }
@@ -51,63 +78,91 @@ pub async fn run(args: Args, json: bool) -> Outcome {
     }
 }
 
-pub(super) async fn find(inventory: &Inventory, id: &str) -> Outcome<Mark> {
-    if let Some(mark) = inventory.mark_of(id).await.map_err(Failure::new)? {
-        return Ok(mark);
-    }
-    let mut matching = resources(inventory).await?;
-    matching.retain(|resource| {
-        resource.physical_id == id || resource.owner.name() == id || owner(resource) == id
-    });
-    matching.dedup_by(|one, other| one.mark == other.mark);
-    match matching.as_slice() {
-        [only] => Ok(only.mark.clone()),
-        [] => {
-            Err(Failure::new(format!("no resource is known as {id}; `longhaul status` lists them")))
-        }
-        several => {
-            let ids: Vec<&str> =
-                several.iter().map(|resource| resource.physical_id.as_str()).collect();
-            Err(Failure::new(format!("{id} could be any of {}", ids.join(", "))))
-        }
-    }
+async fn once_idle(inventory: &Inventory, Found { holdings, .. }: Found) -> Outcome<Found> {
+    let mark = holdings.mark.clone();
+    until_idle(inventory, vec![mark.clone()]).await?;
+    Ok(Found {
+        holdings: inventory.holdings(&mark).await.map_err(Failure::new)?.unwrap_or(holdings),
+        history: inventory.history(&mark).await.map_err(Failure::new)?,
+    })
 }
 
-pub(super) fn listing(all: &[Resource]) -> String {
-    if all.is_empty() {
+/// A cancel or a clean-up that has succeeded does not make up for the failure that goes with it.
+pub(super) fn watched_failure(history: &[Receipt]) -> Option<&Receipt> {
+    let is_sequel = |receipt: &Receipt| {
+        let is_own_work = receipt.request_id.is_empty() && !receipt.is_ending;
+        is_own_work || receipt.request == Instruction::Cancel(String::new()).name()
+    };
+    let last = history.iter().rfind(|one| one.status == Status::Failed || !is_sequel(one));
+    last.filter(|last| last.status == Status::Failed)
+}
+
+fn as_json(resource: &Resource, stacks: &Stacks) -> Value {
+    let mut shown = json!(resource);
+    shown["orphaned"] = json!(stacks.orphaned(resource));
+    shown
+}
+
+fn owner_as_json(found: &Found, stacks: &Stacks, now: Timestamp) -> Value {
+    let holdings = &found.holdings;
+    json!({
+        "owner": holdings.owner,
+        "findings": findings(found, stacks, now),
+        "stack_status": stacks.status(&holdings.owner),
+        "resources": holdings.resources.iter().map(|one| as_json(one, stacks)).collect::<Vec<_>>(),
+        "unconfirmed": holdings.unconfirmed,
+        "history": found.history,
+    })
+}
+
+/// Whatever is not simply idle comes first.
+pub(super) fn listing(all: &[Holdings], stacks: &Stacks, now: Timestamp) -> String {
+    let mut rows = Vec::new();
+    for holdings in all {
+        let name = owner(&holdings.owner);
+        rows.extend(holdings.resources.iter().map(|resource| {
+            let [type_name, id, seen] =
+                [&resource.resource_type, &resource.physical_id, &resource.status]
+                    .map(|cell| printable(cell));
+            [name.clone(), type_name, id, seen, condition(resource, stacks, now)]
+        }));
+        rows.extend(holdings.unconfirmed.iter().map(|request| {
+            let state = if request.is_wait { "holds its stack" } else { "is not confirmed yet" };
+            let state =
+                format!("{} {state} (for {})", request.request, between(request.received_at, now));
+            [name.clone(), String::new(), printable(&request.physical_id), String::new(), state]
+        }));
+    }
+    if rows.is_empty() {
         return "This deployment has no resources.".to_owned();
     }
-    let mut rows = vec![headings(["Owner", "Type", "Physical id", "Last seen", "Now"])];
-    rows.extend(all.iter().map(|resource| {
-        let [type_name, id, seen] =
-            [&resource.resource_type, &resource.physical_id, &resource.status]
-                .map(|cell| printable(cell));
-        [owner(resource), type_name, id, seen, condition(resource)]
-    }));
+    rows.sort_by_key(|[.., state]| state == IDLE);
+    rows.insert(0, headings(["Owner", "Type", "Physical id", "Last seen", "Now"]));
     table("", &rows)
 }
 
-pub(super) fn details(resources: &[Resource], history: &[Receipt]) -> String {
-    let mut paragraphs: Vec<String> = resources.iter().map(describe).collect();
-    if resources.is_empty() {
-        paragraphs.push("The resource has been deleted or released.".to_owned());
+pub(super) fn details(found: &Found, stacks: &Stacks, now: Timestamp) -> String {
+    let Found { holdings, history } = found;
+    let mut lead = findings(found, stacks, now);
+    if holdings.resources.is_empty() && holdings.unconfirmed.is_empty() {
+        lead.push("Longhaul manages no resource for it now.".to_owned());
+    } else if lead.is_empty() {
+        lead.push("Nothing is known to be wrong.".to_owned());
     }
-    let mut rows =
-        vec![headings(["Answered (UTC)", "Request", "Verdict", "Took", "Calls", "Reason"])];
-    rows.extend(history.iter().map(|receipt| {
-        let verdict = match receipt.status {
-            Status::Success => style("SUCCESS").green(),
-            Status::Failed => style("FAILED").red(),
-        };
-        [
-            receipt.answered_at.strftime("%F %T").to_string(),
-            printable(&receipt.request),
-            verdict.to_string(),
-            between(receipt.received_at, receipt.answered_at),
-            printable(&receipt.calls.join(", ")),
-            printable(&receipt.reason),
-        ]
-    }));
+    let lead: String = lead.iter().map(|finding| format!("\n  {}", printable(finding))).collect();
+    let mut paragraphs = vec![format!("{}{lead}", style(owner(&holdings.owner)).bold())];
+    paragraphs.extend(holdings.resources.iter().map(|resource| describe(resource, stacks, now)));
+    let mut rows = vec![headings([
+        "Ended (UTC)",
+        "Request",
+        "Asked by",
+        "Verdict",
+        "Took",
+        "Calls",
+        "Changed",
+        "Reason",
+    ])];
+    rows.extend(history.iter().map(history_row));
     paragraphs.push(if history.is_empty() {
         "No request has ended in the last week.".to_owned()
     } else {
@@ -116,38 +171,73 @@ pub(super) fn details(resources: &[Resource], history: &[Receipt]) -> String {
     paragraphs.join("\n\n")
 }
 
-fn describe(resource: &Resource) -> String {
+/// SUCCESS or FAILED, with the code unless that is plain success.
+pub(super) fn verdict(receipt: &Receipt) -> String {
+    let word = match receipt.status {
+        Status::Success => style("SUCCESS").green(),
+        Status::Failed => style("FAILED").red(),
+    };
+    if receipt.code == Code::Done {
+        word.to_string()
+    } else {
+        format!("{word} ({:?})", receipt.code)
+    }
+}
+
+fn history_row(receipt: &Receipt) -> [String; 8] {
+    let ending = if receipt.is_ending { "End of " } else { "" };
+    // A receipt of format 1 does not say who asked.
+    let is_unknown =
+        receipt.asked_by.is_empty() && (receipt.is_ending || !receipt.request_id.is_empty());
+    [
+        receipt.answered_at.strftime("%F %T").to_string(),
+        printable(&format!("{ending}{}", receipt.request)),
+        printable(if is_unknown { "" } else { asker(&receipt.asked_by) }),
+        verdict(receipt),
+        between(receipt.received_at, receipt.answered_at),
+        printable(&receipt.calls.join(", ")),
+        printable(&receipt.fields.join(", ")),
+        printable(&receipt.reason),
+    ]
+}
+
+fn describe(resource: &Resource, stacks: &Stacks, now: Timestamp) -> String {
+    let drift = if resource.drift.is_empty() {
+        "none found".to_owned()
+    } else {
+        count(resource.drift.len(), "field")
+    };
     let facts = [
         ("Type", resource.resource_type.clone()),
         ("Physical id", resource.physical_id.clone()),
         ("Ownership mark", format!("{}={}", Mark::KEY, resource.mark)),
+        ("Stack", stacks.status(&resource.owner).unwrap_or_default().to_owned()),
         ("Last seen", resource.status.clone()),
-        ("Now", condition(resource)),
+        ("Drift", format!("{drift} ({})", checked(resource, now))),
     ];
     let attributes = resource.outputs.iter().map(|(name, value)| (name.as_str(), value.clone()));
     let set = facts.into_iter().chain(attributes).filter(|(_, value)| !value.is_empty());
     let rows: Vec<_> = set.map(|(name, value)| [printable(name), printable(&value)]).collect();
-    let drift = (!resource.drift.is_empty())
-        .then(|| format!("\n\nDrift\n{}", drift::differences(&resource.drift)));
-    format!(
-        "{}\n{}{}",
-        style(owner(resource)).bold(),
-        table("  ", &rows),
-        drift.unwrap_or_default()
-    )
+    let differences = (!resource.drift.is_empty())
+        .then(|| format!("\n\n{}", drift::differences(&resource.drift)));
+    format!("{}{}", table("  ", &rows), differences.unwrap_or_default())
 }
 
-fn condition(resource: &Resource) -> String {
-    match (&resource.running, resource.drift.len()) {
-        (Some(running), _) => {
-            format!("{} (for {})", activity(running), between(running.started_at, Timestamp::now()))
-        }
-        (None, 0) if resource.established => "idle".to_owned(),
-        (None, 0) => "not created".to_owned(),
-        (None, fields) => format!("drift in {}", count(fields, "field")),
-    }
-}
-
-fn between(start: Timestamp, end: Timestamp) -> String {
-    duration(end.duration_since(start).try_into().unwrap_or_default())
+fn condition(resource: &Resource, stacks: &Stacks, now: Timestamp) -> String {
+    let running = resource.running.as_ref();
+    let parts = [
+        running.map(|running| {
+            format!("{} (for {})", activity(running), between(running.started_at, now))
+        }),
+        (resource.unwanted && running.is_none())
+            .then(|| "its clean-up failed, and is retried".to_owned()),
+        (!resource.drift.is_empty())
+            .then(|| format!("drift in {}", count(resource.drift.len(), "field"))),
+        stacks.orphaned(resource).map(|orphaned| match orphaned {
+            Orphaned::StackGone => "its stack is gone".to_owned(),
+            Orphaned::NotListed => "its stack no longer lists it".to_owned(),
+        }),
+    ];
+    let parts: Vec<_> = parts.into_iter().flatten().collect();
+    if parts.is_empty() { IDLE.to_owned() } else { parts.join("; ") }
 }
