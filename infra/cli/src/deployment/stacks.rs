@@ -34,13 +34,13 @@ pub enum Orphaned {
 
 impl Stacks {
     pub async fn read<'a>(client: &Client, owners: impl Iterator<Item = &'a Owner>) -> Self {
-        let ids: BTreeSet<_> = owners.filter_map(stack_id).collect();
+        let ids: BTreeSet<_> = owners.filter_map(Owner::stack_id).collect();
         let reads = ids.into_iter().map(async |id| (id.to_owned(), read(client, id).await));
         Self(futures::stream::iter(reads).buffered(READS_AT_ONCE).collect().await)
     }
 
     pub fn of(&self, owner: &Owner) -> Option<&Result<Stack, String>> {
-        self.0.get(stack_id(owner)?)
+        self.0.get(owner.stack_id()?)
     }
 
     pub fn status(&self, owner: &Owner) -> Option<&str> {
@@ -63,10 +63,6 @@ impl Stacks {
             }
         }
     }
-}
-
-fn stack_id(owner: &Owner) -> Option<&str> {
-    if let Owner::Stack { stack_id, .. } = owner { Some(stack_id) } else { None }
 }
 
 async fn read(client: &Client, id: &str) -> Result<Stack, String> {

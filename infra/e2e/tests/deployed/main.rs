@@ -5,6 +5,7 @@ mod acceptance;
 mod archive;
 mod chaos;
 mod closed;
+mod commands;
 mod contract;
 mod events;
 mod lifecycle;
