@@ -7,7 +7,7 @@ use super::{Turn, Wakeup};
 use crate::identity::scatter;
 use crate::ports::MAX_DELAY;
 use crate::record::{
-    Code, Converge, Goal, Lane, Operation, Outcome, Removal, Retired, Standing, Step, Window,
+    Code, Converge, Goal, Lane, Mode, Operation, Outcome, Removal, Retired, Standing, Step, Window,
 };
 use crate::timing::{POLL_WINDOW, between};
 use crate::{OperationId, Verb, Worker};
@@ -291,7 +291,10 @@ impl Turn<'_> {
 
     fn supersede(&mut self, lane: &mut Lane, mut old: Operation, request: &str, by: &OperationId) {
         // The newer operation does the same work, so only someone who is waiting needs telling.
-        if old.reply.is_some() {
+        if old.reply.is_some() && old.mode() == Some(Mode::HandBack) {
+            // The old logical id has come for it, which is all that was asked.
+            self.conclude(lane, &mut old, Verdict::done());
+        } else if old.reply.is_some() {
             let reason = format!("superseded by a later {request} (operation {by})");
             self.conclude(lane, &mut old, Verdict::new(Code::Superseded, reason));
         }

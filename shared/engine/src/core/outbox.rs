@@ -43,6 +43,13 @@ impl Turn<'_> {
         due.map(lease).collect()
     }
 
+    /// Ends the lease on an operation's notices, whose worker may have died with a deadline near.
+    pub fn hasten_notices(&mut self, operation: &OperationId) {
+        for notice in self.record.outbox.iter_mut().filter(|one| one.operation == *operation) {
+            notice.due_at = notice.due_at.min(self.now);
+        }
+    }
+
     pub fn settle_delivery(&mut self, delivery: &Delivery) {
         let Some(index) =
             self.record.outbox.iter().position(|notice| notice.number == delivery.number)

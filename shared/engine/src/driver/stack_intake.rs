@@ -16,7 +16,8 @@ use crate::store::{StoreError, Stored};
 use crate::timing::DEADLINE_MARGIN;
 use crate::{Given, OperationId, Owner, Wait};
 
-const FIRST_TRY_WITHIN: Duration = Duration::from_secs(45);
+/// Lambda tries three times, and the last comes three minutes after the first.
+const EARLY_TRY_WITHIN: Duration = Duration::from_secs(150);
 const RESPONSE_ATTEMPTS: usize = 3;
 
 type HistoryRead = Result<Option<StackHistory>, PortError>;
@@ -90,7 +91,7 @@ impl Engine {
         let (Some(waiting), Owner::Stack { stack_id, .. }) =
             (waiting.cloned(), &stored.record.owner)
         else {
-            return self.transact(stored, |_| ()).await;
+            return self.transact(stored, |turn| turn.hasten_notices(operation)).await;
         };
         let is_confirmed = waiting.hold.is_some();
         let history =
@@ -197,11 +198,11 @@ impl Engine {
         })
     }
 
-    /// Whether Lambda's first retry, a minute on, is still to come and would be in good time.
+    /// Whether a retry by Lambda is still to come and would be in good time.
     fn can_wait(&self, request: &StackRequest) -> bool {
         request.timeout >= 4 * DEADLINE_MARGIN
             && (request.signed_at())
-                .is_some_and(|signed_at| self.now() < signed_at + FIRST_TRY_WITHIN)
+                .is_some_and(|signed_at| self.now() < signed_at + EARLY_TRY_WITHIN)
     }
 
     async fn answer_unrecorded(

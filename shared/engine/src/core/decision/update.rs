@@ -80,9 +80,12 @@ impl Decision<'_> {
             return self
                 .once_trusted(Next::Fail(Verdict::new(Code::Refused, Problems(plan.refusals))));
         }
-        if seen.mark.as_deref() != Some(self.mark.as_str()) && !goal.power_is_stuck {
+        // A move takes the resource before it changes it, and its rollback returns it last.
+        let is_due = goal.mode != Mode::HandBack || plan.calls.is_empty();
+        if seen.mark.as_deref() != Some(self.mark.as_str()) && is_due && !goal.power_is_stuck {
             return self.powered(seen, self.kind.rules.mark_needs(), self.call(Verb::Remark));
         }
+        self.watch_power(&plan, goal);
         let Some(PlannedCall { call, differences, irreversible }) = plan.calls.into_iter().next()
         else {
             return self.restore_power(seen).unwrap_or_else(|| self.finish(seen, &scope));
@@ -100,6 +103,17 @@ impl Decision<'_> {
         self.powered(seen, call.needs, modify)
     }
 
+    /// A stop for the sake of another call can give the properties their own power state, so what
+    /// a rollback must put back is noted before any call is made for it.
+    fn watch_power(&mut self, plan: &Plan, goal: &Converge) {
+        let needs_power = plan.calls.first().is_some_and(|first| first.call.needs.is_some());
+        if needs_power && self.kind.rules.wanted_power(&goal.wanted.values).is_some() {
+            let differences = plan.calls.iter().flat_map(|planned| &planned.differences);
+            let readable: Vec<_> = differences.filter(|one| !one.unreadable).cloned().collect();
+            self.lane.configuration.note_call(self.kind, &self.operation.id, &readable);
+        }
+    }
+
     /// A call can unsettle the other fields of its group, so those that are right stay in scope.
     fn watch_bystanders(&mut self, call: usize, goal: &Converge, actual: &Value) {
         let in_group = |path: &Path| matches!(self.kind.field(path), Some((_, Effect::Modify(other))) if other.id == call);
@@ -110,7 +124,11 @@ impl Decision<'_> {
         };
         let fields =
             self.kind.readable(&goal.wanted, actual).into_iter().filter(in_group).map(values);
-        let right: Vec<_> = fields.filter(|field| self.kind.shows(field, actual)).collect();
+        // A field that data depends on would count as at risk for as long as it is in scope.
+        let is_right = |field: &Difference| {
+            self.kind.shows(field, actual) && !self.kind.holds_up_data(&field.path)
+        };
+        let right: Vec<_> = fields.filter(is_right).collect();
         self.lane.configuration.note_call(self.kind, &self.operation.id, &right);
     }
 

@@ -1,6 +1,7 @@
 //! A Delete, whose id may be a resource's, a placeholder, or one that CloudFormation invented.
 
 use jiff::Timestamp;
+use longhaul_protocol::cloudformation::RequestType;
 
 use super::{Choice, Confirmation, Direction, StackRead, StackView};
 use crate::core::Turn;
@@ -46,6 +47,16 @@ impl Turn<'_> {
         })
     }
 
+    /// A rollback seldom deletes what it did not make, so the status is more likely a stale one.
+    pub(super) fn is_unlikely_delete(&self, request: &SealedRequest, direction: Direction) -> bool {
+        let lane = request.physical_id.as_ref().and_then(|id| self.record.lane(id));
+        let Direction::Rollback { since, .. } = direction else { return false };
+        request.request_type == RequestType::Delete
+            && lane.is_some_and(|lane| {
+                lane.arrived_at() < since && direction.removal_of(lane).is_none()
+            })
+    }
+
     pub(super) fn choose_delete(
         &mut self,
         request: &SealedRequest,
@@ -62,7 +73,7 @@ impl Turn<'_> {
             if request.sent_at() < lane.newest_request || request.sent_by() < newest {
                 return Choice::Answer(Verdict::superseded());
             }
-            match turn.goal_to_hand_back(lane, confirmation) {
+            match turn.goal_to_hand_back(lane, request, confirmation) {
                 Some(goal) => Choice::Assign(id.clone(), goal.into()),
                 None => turn.choose_removal_of(lane, request, confirmation),
             }
@@ -134,11 +145,10 @@ impl Turn<'_> {
                 lane.came_by(&create.operation)
                     || lane.work.pending().is_some_and(|pending| pending.id == create.operation)
             };
-            return self
-                .record
-                .lane(&create.physical_id)
-                .filter(is_its_own)
-                .map(|lane| lane.id.clone());
+            let lane_id = self.record.lane(&create.physical_id).filter(is_its_own)?.id.clone();
+            // If this Delete fails, the next comes with the same invented id.
+            self.with_lane(&lane_id, |_, lane| lane.aliases.push(id.to_owned()));
+            return Some(lane_id);
         }
         self.record.tombstone = self.record.tombstone.max(Some(request.sent_at()));
         self.recover_lane(request, id, &request.properties.readable);
@@ -164,12 +174,15 @@ impl Turn<'_> {
     fn goal_to_hand_back(
         &self,
         lane: &mut Lane,
+        request: &SealedRequest,
         confirmation: &Confirmation<'_>,
     ) -> Option<Converge> {
         let handover = lane.origin.handover.as_ref()?;
         let from = handover.from.name();
         let is_undone = match confirmation.direction {
             Direction::Rollback { since, .. } => handover.at >= since,
+            // With an invented id the stack has not heard of the move, and is about to try again.
+            Direction::CleanUp if request.physical_id.as_ref() != Some(&lane.id) => true,
             Direction::CleanUp => confirmation.layout.is_some_and(|layout| {
                 layout.declared.contains_key(from)
                     && layout.deployed.get(from).is_some_and(|old| lane.is(&old.physical_id))

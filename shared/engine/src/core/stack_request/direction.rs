@@ -128,6 +128,11 @@ impl Record {
                 "the stack's template does not show this logical id".into(),
             ));
         }
+        if direction == Direction::CleanUp
+            && layout.is_some_and(|one| self.is_still_wanted(request, one))
+        {
+            return Err(Doubt::MayPass("the stack's template still shows this resource".into()));
+        }
         let (at, may_halt) = (sent_by.max(began), view.history.rollback_disabled);
         Ok(Confirmation {
             direction,
@@ -137,6 +142,18 @@ impl Record {
             tags: Some(&view.history.tags),
             layout,
         })
+    }
+
+    /// Whether a layout still has what a clean-up deletes, which shows that it is an old one. The
+    /// exception is a move that failed, and is deleted in order to be tried again.
+    fn is_still_wanted(&self, request: &SealedRequest, layout: &StackLayout) -> bool {
+        let (name, id) = (self.owner.name(), request.physical_id.as_deref().unwrap_or_default());
+        let has_failed = self.lane(id).is_some_and(|lane| {
+            lane.id != id || lane.origin.handover.as_ref().is_some_and(|one| !one.complete)
+        });
+        !has_failed
+            && layout.declared.contains_key(name)
+            && layout.deployed.get(name).is_some_and(|one| one.physical_id == id)
     }
 
     /// Whether the stack's earlier requests show that this status was over when it sent this one.
@@ -165,8 +182,10 @@ impl Record {
             }
             // Nothing deletes what was made, or moved here, after it began.
             RequestType::Delete => {
-                status != StackStatus::Deleting
-                    && lane.is_some_and(|lane| lane.arrived_at() >= began)
+                let is_over = self.newest.update_status.is_some_and(|last| began < last);
+                is_over
+                    || status != StackStatus::Deleting
+                        && lane.is_some_and(|lane| lane.arrived_at() >= began)
             }
         }
     }

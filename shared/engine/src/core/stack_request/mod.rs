@@ -28,6 +28,8 @@ use crate::{OperationId, Properties, Wait};
 
 /// Few, because a stack waits for each request, and each makes the record larger.
 const MOST_UNCONFIRMED: usize = 4;
+/// With the delays between them, they take about half a minute.
+const READS_OF_THE_UNLIKELY: u32 = 5;
 const LONGEST_WAIT_TO_ASK: Duration = Duration::from_secs(20);
 
 /// What to do about a request.
@@ -122,6 +124,13 @@ impl Turn<'_> {
             return self.turn_down(request, verdict);
         }
         match self.record.confirm(request, read) {
+            Ok(confirmation)
+                if tries < READS_OF_THE_UNLIKELY
+                    && self.is_unlikely_delete(request, confirmation.direction) =>
+            {
+                let doubt = "the stack shows a rollback that did not create this resource";
+                self.ask_again(request, doubt.into(), tries + 1);
+            }
             Ok(confirmation) if Wait::is_type(&request.resource_type) => {
                 self.take_up_wait(request, &confirmation)
             }
