@@ -219,7 +219,8 @@ impl Cloud for Gated<Arc<dyn Cloud>> {
         let refused = match (struck, &applied) {
             (Some(Mishap::Reject), _) => Some(Refused::AtOnce),
             (Some(Mishap::FailsLater), Ok(_)) => Some(Refused::Later),
-            (_, Err(error)) if error.failure == Failure::Rejected => Some(Refused::ByRule),
+            (None, Err(CloudError { failure: Failure::NotNow { patience: Some(_) }, .. }))
+            | (_, Err(CloudError { failure: Failure::Rejected, .. })) => Some(Refused::ByRule),
             _ => None,
         };
         self.gate.state().oracle.call_ended(self.gate.now(), order, refused, touched.as_ref());

@@ -32,6 +32,7 @@ struct Sender {
     /// The place in the model of the resource that the last SUCCESS named.
     current: Option<usize>,
     burst_began: Timestamp,
+    /// Since the last SUCCESS.
     applied: Vec<Arc<Wanted>>,
 }
 
@@ -209,7 +210,9 @@ impl Stage<'_> {
                 });
             }
         }
-        sender.applied.clear();
+        if outcome.is_ok() {
+            sender.applied.clear();
+        }
         outcome.is_ok()
     }
 

@@ -62,7 +62,7 @@ impl Stage<'_> {
     async fn look(&self, id: &str) -> Option<Look> {
         let holding = self.scheduler.gate.simulator.holding(id)?;
         let seen = self.sampler.kind.describe(id).await.ok()??;
-        let mut shown = seen.live;
+        let mut shown = self.sampler.plainly_spelt(&seen.live);
         for (path, pointer) in &self.sampler.samples.write_only {
             if let Some(fact) = pointer.as_ref().and_then(|pointer| holding.facts.pointer(pointer))
             {

@@ -88,7 +88,7 @@ impl Fields {
                 None if self.unsettled.contains(&path) => return None,
                 Some(asked) if changed.contains(&path) => (Some(asked), None),
                 Some(asked) if self.unsettled.contains(&path) || is_led => (Some(asked), earlier),
-                _ => (None, earlier),
+                _ => (self.asked_earlier(&path), earlier),
             };
             Some(Expected { path, asked, earlier })
         });
@@ -107,11 +107,10 @@ impl Fields {
         let is_settled = |path: &Path| {
             leaders(sampler, path).chain([path.clone()]).all(|one| !self.unsettled.contains(&one))
         };
-        let earlier = |path: Path| {
-            let held = at(&path, &self.held);
-            // What the cloud chose to add, such as an address, it may choose anew.
-            let asked = path.get(&self.accepted.values).filter(|asked| shows(asked, held)).cloned();
-            Expected { earlier: Some(held.clone()), asked, path }
+        let earlier = |path: Path| Expected {
+            earlier: Some(at(&path, &self.held).clone()),
+            asked: self.asked_earlier(&path),
+            path,
         };
         self.checked(sampler, &self.accepted).filter(is_settled).map(earlier).collect()
     }
@@ -138,11 +137,19 @@ impl Fields {
         self.accepted = wanted;
     }
 
+    /// What the cloud has added to a value, such as an address, it may choose anew.
+    fn asked_earlier(&self, path: &Path) -> Option<Value> {
+        path.get(&self.accepted.values).filter(|asked| shows(asked, at(path, &self.held))).cloned()
+    }
+
     fn checked(&self, sampler: &Sampler, wanted: &Wanted) -> impl Iterator<Item = Path> {
         let mut paths = cloud_fields(sampler, &[&wanted.values, &self.accepted.values]);
         paths.extend(sampler.drawn().map(|field| field.path.clone()).chain([POWER.into()]));
         paths.retain(|path| {
             let is_power = *path == POWER.into() || is_power_property(sampler, path);
+            if is_power_property(sampler, path) && path.get(&wanted.values).is_none() {
+                return false;
+            }
             let is_unrestored = leaders(sampler, path)
                 .chain([path.clone()])
                 .any(|one| self.unrestored.contains(&one));
@@ -225,6 +232,24 @@ pub(crate) fn kind_refuses(
         let plan = sampler.kind.plan(&current, &wanted);
         !plan.refusals.is_empty() || !plan.replacing.is_empty()
     })
+}
+
+/// The same, also if the fields that the properties leave out are counted with them.
+pub(crate) fn kind_must_refuse(
+    sampler: &Sampler,
+    wanted: &Value,
+    paths: &BTreeSet<Path>,
+    shown: &Value,
+) -> bool {
+    kind_refuses(sampler, wanted, paths, shown) && {
+        let mut completed = wanted.clone();
+        for path in sampler.in_place_paths().filter(|path| !paths.contains(path)) {
+            if let (None, Some(value)) = (path.get(wanted), path.get(shown)) {
+                path.set(&mut completed, value.clone());
+            }
+        }
+        kind_refuses(sampler, &completed, paths, shown)
+    }
 }
 
 pub(crate) fn holds_up_data(sampler: &Sampler, path: &Path) -> bool {

@@ -49,6 +49,10 @@ pub(crate) struct Resource {
     pub holders: BTreeSet<String>,
     /// The mark of the logical id that it is being moved to.
     pub moving_to: Option<String>,
+    /// Every owner's that it has had. After a move was undone it may still bear the other.
+    pub marks: BTreeSet<String>,
+    /// A move was rolled back without the resource being handed back.
+    pub is_astray: bool,
     pub adopted: bool,
     pub policy: Policy,
     /// Whether its owner has consented to its deletion.
@@ -146,6 +150,8 @@ impl Resource {
             standing: Standing::Unwanted,
             holders: BTreeSet::new(),
             moving_to: None,
+            marks: BTreeSet::new(),
+            is_astray: false,
             adopted: false,
             policy: Policy::exactly(safeguards),
             may_be_deleted: !safeguards.retains,
@@ -190,6 +196,8 @@ impl Model {
     /// CloudFormation's own policy has kept a Delete from being sent.
     pub fn delete_was_skipped(&mut self, logical_id: &str, physical_id: &str) {
         let mark = self.stack.mark_of(logical_id);
+        let moved = self.resources.iter_mut().filter(|one| one.moving_to.as_ref() == Some(&mark));
+        moved.for_each(|one| one.is_astray = true);
         if let Some(resource) = self.held_by(&mark, physical_id).map(|of| &mut self.resources[of]) {
             resource.holders.remove(&mark);
             if resource.holders.is_empty() {

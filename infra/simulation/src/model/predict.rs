@@ -1,9 +1,10 @@
 //! Reads a request as it is sent. From then on it may take effect, whether or not it is answered.
 
+use longhaul_engine::Path;
 use longhaul_protocol::cloudformation::{RequestType, StackStatus};
 use longhaul_sim::Holding;
 
-use super::fields::{as_given, is_write_only, kind_refuses};
+use super::fields::{as_given, is_write_only, kind_must_refuse};
 use super::{Loss, Model, Name, Policy, Prediction, Request, Standing};
 use crate::Sampler;
 
@@ -53,6 +54,7 @@ impl Model {
             });
             let Some(of) = of else { return refusal("a MovedFrom that names nothing", None) };
             self.resources[of].moving_to = Some(request.mark.clone());
+            self.resources[of].marks.insert(request.mark.clone());
             return self.update(sampler, request, of, namesake);
         }
         let loses_data = sampler.kind.profile().holds_data && dropped.next().is_some();
@@ -93,7 +95,19 @@ impl Model {
             // Protection that this very request asks for holds back only the predecessor's delete.
             let is_protected = before.least.protects
                 && (fields.accepted.is_on(PROTECTION) || !wanted.is_on(PROTECTION));
-            return match obstacle_to_replacement(sampler, request, is_protected, keeps_id) {
+            let collides =
+                sampler.samples.exclusive.iter().map(|name| Path::from(name.as_str())).any(
+                    |path| {
+                        path.get(&wanted.values)
+                            .is_some_and(|value| Some(value) == path.get(&fields.held))
+                    },
+                );
+            return match obstacle_to_replacement(
+                sampler,
+                request,
+                is_protected,
+                keeps_id || collides,
+            ) {
                 Some(why) => refusal(why, Some(of)),
                 None => self.creation(sampler, request, Some(of), namesake),
             };
@@ -101,7 +115,7 @@ impl Model {
         let is_refused = fields.unsettled.is_empty()
             && fields.unrestored.is_empty()
             && !fields.is_acted_on
-            && kind_refuses(sampler, &wanted.values, &changed, &fields.held);
+            && kind_must_refuse(sampler, &wanted.values, &changed, &fields.held);
         if is_refused {
             return refusal("a change that the kind does not make", Some(of));
         }
@@ -142,7 +156,7 @@ impl Model {
         });
         wanted.is_on("Adopt")
             && wanted.values["OnDelete"] != "Delete"
-            && resource.holders.is_empty()
+            && resource.holders.iter().all(|holder| *holder == request.mark)
             && mark.is_none_or(|mark| *mark == request.mark)
             && matches
     }
@@ -218,7 +232,7 @@ fn obstacle_to_replacement(
     sampler: &Sampler,
     request: &Request,
     is_protected: bool,
-    keeps_id: bool,
+    collides: bool,
 ) -> Option<&'static str> {
     let lacks_consent =
         sampler.kind.profile().holds_data && !request.wanted.is_on("AllowReplacement");
@@ -226,7 +240,7 @@ fn obstacle_to_replacement(
         (request.verb == RequestType::Create, "a move that would replace"),
         (is_protected, "a replacement of what is protected"),
         (lacks_consent, "a replacement without consent"),
-        (keeps_id, "a replacement under the same name"),
+        (collides, "a replacement with the same name or address"),
     ];
     obstacles.into_iter().find_map(|(applies, why)| applies.then_some(why))
 }

@@ -118,9 +118,7 @@ impl Oracle {
         let (mark, calls) = (order.mark.as_str(), &self.calls);
         let resource = self.model.with_serial(&holding.serial).map(|of| &self.model.resources[of]);
         let is_taker = self.model.takers.contains(mark);
-        let is_moving = resource.is_some_and(|one| {
-            one.moving_to.as_deref() == Some(mark) || one.holders.contains(mark)
-        });
+        let is_owner = |mark: &str| resource.is_some_and(|one| one.marks.contains(mark));
         let is_race =
             resource.and_then(|one| one.loss).is_some_and(|(_, lost)| at < lost + LOOK_TO_CALL);
         let is_creator = calls.creators.get(&holding.serial).is_some_and(|(by, _)| by == mark);
@@ -128,10 +126,8 @@ impl Oracle {
         match (holding.mark.as_deref(), &order.verb) {
             (Some(own), _) if own == mark => true,
             (_, Verb::Create) => is_creator,
-            (Some(_), verb) => {
-                matches!(verb, Verb::Mark | Verb::Remark | Verb::Act(_))
-                    && (is_moving || (is_creator && resource.is_none()))
-            }
+            (Some(other), _) if is_owner(other) && is_owner(mark) => true,
+            (Some(_), verb) => *verb == Verb::Mark && is_creator && resource.is_none(),
             (None, Verb::Act(Action::Pause)) if was_releaser => true,
             (None, Verb::Mark | Verb::Act(_)) if is_taker || (is_creator && resource.is_none()) => {
                 true

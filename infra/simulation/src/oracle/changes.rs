@@ -92,7 +92,10 @@ impl Oracle {
         }
         if !heard.succeeded {
             let in_play = fields.unsettled.union(&fields.unrestored).cloned().collect();
-            let cause = self.hindrance(heard).or_else(|| {
+            let is_astray =
+                self.model.resources[of].is_astray && request.verb == RequestType::Create;
+            let astray = is_astray.then_some("a move of what an earlier move has not handed back");
+            let cause = self.hindrance(heard).or(astray).or_else(|| {
                 kind_refuses(&sampler, &wanted.values, &in_play, &shown)
                     .then_some("a change that the kind does not make")
             });
@@ -105,7 +108,12 @@ impl Oracle {
             let why = || format!("a change in place was answered with {}", heard.physical_id);
             self.deviation(heard.number, Check::Identity, None, why);
         }
-        self.check_identity(heard, of, Some(request.mark.as_str()).filter(|_| !is_early));
+        let is_move = request.verb == RequestType::Create;
+        self.check_identity(
+            heard,
+            of,
+            Some(request.mark.as_str()).filter(|_| is_move && !is_early),
+        );
         self.tally.predict(match (is_early, request.verb) {
             (true, _) => "SUCCESS: still in progress at the deadline",
             (false, RequestType::Create) => "SUCCESS: moved",
@@ -176,7 +184,8 @@ impl Oracle {
             stable.unrestored.extend(in_play);
             unsettled.insert(POWER.into());
         } else if !is_lost {
-            self.check_identity(heard, of, Some(mark));
+            let is_marked = is_move && self.refusal(heard).is_none();
+            self.check_identity(heard, of, is_marked.then_some(mark));
             self.check_undone(heard, &stable, &wrong);
             stable.unrestored.extend(wrong.into_iter().map(|one| one.path));
         }
@@ -184,7 +193,7 @@ impl Oracle {
         let resource = &mut self.model.resources[of];
         resource.hold(&stable.accepted);
         resource.fields = stable;
-        resource.moving_to = None;
+        (resource.moving_to, resource.is_astray) = (None, is_move && is_early);
         resource.holders.retain(|holder| holder == mark);
     }
 
@@ -274,6 +283,7 @@ impl Oracle {
         if resource.holders.insert(request.mark.clone()) {
             (resource.adopted, resource.is_new_at) = (adopted, Some(self.model.stack.failures));
         }
+        resource.marks.insert(request.mark.clone());
         resource.id.clone_from(&heard.physical_id);
         resource.fields = Fields::new(request.wanted.clone(), shown.clone());
         resource.was_answered_well = true;

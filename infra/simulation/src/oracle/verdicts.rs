@@ -131,7 +131,8 @@ impl Oracle {
         if was_taken || heard.succeeded {
             resource.policy = before.tightened(heard.request.wanted.safeguards(resource.adopted));
         }
-        if !heard.succeeded && resource.loss.is_none() {
+        // A cloud that is still at work does not show every field.
+        if !heard.succeeded && resource.loss.is_none() && !heard.is_at_deadline {
             let expected = resource.fields.after_failure(&self.sampler);
             self.check_fields(heard, Check::Contents, &expected);
         }
@@ -156,13 +157,15 @@ impl Oracle {
         (is_unseen && self.was_dropped(&wrong.path)).then_some(Excuse::WriteOnlyDropped)
     }
 
-    /// The verdict must name this very resource, and it must bear this mark.
+    /// The verdict must name this very resource, and it must bear this mark, or else one of its owners'.
     pub(super) fn check_identity(&mut self, heard: &Heard<'_>, of: usize, mark: Option<&str>) {
         let resource = &self.model.resources[of];
         let holding = heard.look.as_ref().map(|look| &look.holding);
         let is_it = holding.is_some_and(|holding| {
             holding.serial == resource.serial
-                && mark.is_none_or(|mark| holding.mark.as_deref() == Some(mark))
+                && holding.mark.as_ref().is_some_and(|own| {
+                    mark.map_or(resource.marks.contains(own), |mark| mark == own)
+                })
         });
         if !is_it {
             let found = holding.map(|holding| (&holding.serial, &holding.mark));

@@ -43,6 +43,10 @@ pub struct Samples {
     spellings: BTreeMap<String, Vec<String>>,
     /// Unless it is given, the cloud may move it when one of these changes.
     pub(crate) follows: BTreeMap<String, Vec<String>>,
+    /// It is not drift while the resource has this other property.
+    pub(crate) floats: BTreeMap<String, String>,
+    /// Properties whose value a successor cannot share with its predecessor.
+    pub(crate) exclusive: Vec<String>,
     /// For what the API never returns: a JSON pointer to it in the simulator, or null.
     pub(crate) write_only: BTreeMap<String, Option<String>>,
     /// What a person may set in the console: a JSON pointer in the simulator, and a value.

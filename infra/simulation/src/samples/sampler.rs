@@ -123,6 +123,11 @@ impl Sampler {
         given.into_iter().any(|text| text.contains(PLANTED))
     }
 
+    pub(crate) fn differ_in_fixed_field(&self, one: &Value, other: &Value) -> bool {
+        self.name(one) != self.name(other)
+            || self.replacing.iter().any(|field| field.path.get(one) != field.path.get(other))
+    }
+
     pub fn in_place_paths(&self) -> impl Iterator<Item = &Path> {
         self.in_place.iter().map(|field| &field.path)
     }
@@ -155,7 +160,11 @@ impl Sampler {
     }
 
     fn is_valid(&self, properties: &Value) -> bool {
-        own_properties(properties).as_object().is_some_and(|own| self.kind.read(own).is_ok())
+        let given = self.drawn().filter(|field| field.path.get(properties).is_some());
+        let mut needed =
+            given.flat_map(|field| &field.needs).flat_map(|needs| self.kind.leaves(needs));
+        needed.all(|path| path.get(properties).is_some())
+            && own_properties(properties).as_object().is_some_and(|own| self.kind.read(own).is_ok())
     }
 
     fn add_block(&mut self, block: &Block, within: &Path) {

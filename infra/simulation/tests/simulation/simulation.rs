@@ -63,7 +63,6 @@ fn run_all(samples: &Samples, scripts: &[Script]) -> (Tally, Vec<String>) {
 }
 
 #[test]
-#[ignore = "the engine does not ask for a request's direction yet"]
 fn seeded_histories_keep_the_promises() {
     let (first, runs) = (number("LONGHAUL_SIM_SEED", 0), number("LONGHAUL_SIM_RUNS", DEFAULT_RUNS));
     let (kinds, mut total, mut failures) = (chosen_samples(), Tally::default(), Vec::new());

@@ -33,16 +33,14 @@ impl<P: Provider> Stack<P> {
         }
     }
 
-    /// Whether nothing is left.
+    /// Whether nothing is left. What an update had replaced may depend on what it kept, so goes first.
     pub(super) async fn remove_all(&mut self) -> bool {
-        let mut doomed = self.resources.clone();
-        loop {
-            if !self.remove(doomed, Tries::Once).await {
+        while let Some(obsolete) = self.newest_obsolete() {
+            if !self.remove(obsolete, Tries::Once).await {
                 return false;
             }
-            let Some(obsolete) = self.newest_obsolete() else { return true };
-            doomed = obsolete;
         }
+        self.remove(self.resources.clone(), Tries::Once).await
     }
 
     /// Removes what the stack has held since it was stable, and no longer needs.

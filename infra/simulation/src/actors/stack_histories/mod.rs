@@ -130,8 +130,13 @@ impl<'s, 'a> Deployer<'s, 'a> {
     }
 
     async fn run(&mut self, design: Design, Twist { sibling_fails, options }: Twist) -> Ending {
-        self.design = design;
         let sampler = self.stage().sampler.clone();
+        // The model does not follow a create that goes on after its SUCCESS.
+        let may_create = self.is_halted()
+            || design.logical_id != self.design.logical_id
+            || sampler.differ_in_fixed_field(&design.properties, &self.design.properties);
+        let patch = if may_create { json!({ "OnDeadline": null }) } else { json!({}) };
+        self.design = design.with(merged(&design.properties, &patch));
         let template = self.design.template(&sampler.samples, sibling_fails);
         if self.stack.status().is_empty() {
             self.stack.create(&template, options).await
