@@ -448,14 +448,22 @@ Resources:
               - sqs:StartMessageMoveTask
             Resource: !Ref DeadEventQueueArn
 
+# Not with Fn::GetAtt, which ministack loses for a role that a nested stack's update leaves unchanged.
 Outputs:
   DeployerPolicyArn: {Value: !Ref DeployerPolicy}
   OperatorPolicyArn: {Value: !Ref OperatorPolicy}
   RoleArns:
-    Value: !Sub ${IntakeRole.Arn},${CreateRole.Arn},${UpdateRole.Arn},${DeleteRole.Arn},${PollRole.Arn},${SweepRole.Arn}
-  IntakeRoleArn: {Value: !GetAtt IntakeRole.Arn}
-  CreateRoleArn: {Value: !GetAtt CreateRole.Arn}
-  UpdateRoleArn: {Value: !GetAtt UpdateRole.Arn}
-  DeleteRoleArn: {Value: !GetAtt DeleteRole.Arn}
-  PollRoleArn: {Value: !GetAtt PollRole.Arn}
-  SweepRoleArn: {Value: !GetAtt SweepRole.Arn}
+    Value: !Join
+      - ","
+      - - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/${IntakeRole}
+        - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/${CreateRole}
+        - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/${UpdateRole}
+        - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/${DeleteRole}
+        - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/${PollRole}
+        - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/${SweepRole}
+  IntakeRoleArn: {Value: !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/${IntakeRole}"}
+  CreateRoleArn: {Value: !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/${CreateRole}"}
+  UpdateRoleArn: {Value: !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/${UpdateRole}"}
+  DeleteRoleArn: {Value: !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/${DeleteRole}"}
+  PollRoleArn: {Value: !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/${PollRole}"}
+  SweepRoleArn: {Value: !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/${SweepRole}"}

@@ -107,7 +107,7 @@ fn the_bus_denies_strangers_everything_and_senders_all_but_requests() -> Result 
     ]);
     assert_eq!(json!(denied), expected);
     let own = load(PERMISSIONS)?["Outputs"]["RoleArns"].to_string().to_lowercase();
-    assert!(FUNCTIONS.iter().all(|name| own.contains(&format!("{name}role.arn"))), "{own}");
+    assert!(FUNCTIONS.iter().all(|name| own.contains(&format!("{name}role"))), "{own}");
     Ok(())
 }
 
