@@ -6,7 +6,9 @@ use longhaul_sim::Tampering;
 use serde_json::json;
 
 use crate::outage::events_outlast_an_outage;
-use crate::support::{Outcomes, changes, deploy, existing, fact, load, longhaul_program, read};
+use crate::support::{
+    AGES, Outcomes, changes, deploy, existing, fact, load, longhaul_program, read,
+};
 
 #[tokio::test]
 #[ignore = "needs the tools that infra/test installs"]
@@ -30,6 +32,8 @@ async fn events_apply_pause_resume_and_delete_a_cluster_whose_drift_is_reported(
     assert_eq!([&applied["Key"], &applied["PhysicalResourceId"]], ["reports"; 2]);
     assert!(applied["Outputs"]["Endpoint.Address"].is_string(), "{applied}");
 
+    // Until its first backup, a pause would have to take a snapshot.
+    deployment.skip(AGES);
     for (action, status) in [("Pause", "paused"), ("Resume", "available")] {
         let detail = json!({"Key": "reports", "Action": action});
         deployment.put_event("Longhaul Action", &detail).await?;
