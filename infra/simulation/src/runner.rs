@@ -85,6 +85,7 @@ impl Runner {
         let mut stage = Stage { scheduler, sampler, random, focus, events_sent: 0 };
         match script {
             Script::CrashAt(_) => Deployer::new(&mut stage, "shop").plain_life().await,
+            Script::Seeded(seed) if seed % 37 == 36 => stage.wait_history().await,
             Script::Seeded(_) if stage.random.u8(..5) == 0 => stage.event_history().await,
             Script::Seeded(_) => Deployer::history(&mut stage).await,
         }

@@ -21,7 +21,7 @@ pub const DEADLINE_MARGIN: Duration = Duration::from_mins(3);
 /// How long a request waits for CloudFormation to show a status that could have sent it.
 pub const CONFIRM_WITHIN: Duration = Duration::from_mins(5);
 /// How long polls that find nothing new go on without a write.
-pub const POLL_WINDOW: Duration = Duration::from_secs(60);
+pub const POLL_WINDOW: Duration = Duration::from_mins(2);
 /// How long Lambda may hold a request before it delivers it.
 pub const LATEST_DELIVERY: Duration = Duration::from_hours(6);
 /// An operator's command that is older when it arrives is no longer what anyone is waiting for.

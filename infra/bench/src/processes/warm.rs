@@ -105,7 +105,7 @@ impl Poller {
                 return Err(format!("a poll did not find its cluster busy: {answer:?}").into());
             }
             made.extend(take(&mut rig.aws.account().calls));
-            // Once a minute a poll also writes, which is in its CPU time but is not its usual calls.
+            // Now and then a poll also writes, which is in its CPU time but is not its usual calls.
             calls = calls.filter(|usual| usual.len() <= made.len()).or(Some(made));
             if let Ok((_, next)) = rig.delivery() {
                 *payload = next;

@@ -15,7 +15,7 @@ use serde_json::{Map, Value, json};
 use super::Stage;
 use super::design::{KEY_TYPE, SIBLING_TYPE};
 use crate::gate::Gate;
-use crate::model::{Request, Wanted};
+use crate::model::{Prediction, Request, Wanted};
 use crate::oracle::Asked;
 
 pub(super) struct Courier<'s, 'a> {
@@ -24,6 +24,8 @@ pub(super) struct Courier<'s, 'a> {
     pub hold_back: Duration,
     /// Whether a request may be delivered twice.
     pub repeats: bool,
+    /// Without predictions, only the protocol and the deadlines are checked for each request.
+    predicts: bool,
     /// The logical id and the oracle's number of each request that the stack is waiting on.
     awaited: Vec<(String, usize)>,
     siblings_replies: VecDeque<Reply>,
@@ -32,7 +34,18 @@ pub(super) struct Courier<'s, 'a> {
 impl<'s, 'a> Courier<'s, 'a> {
     pub fn new(stage: &'s mut Stage<'a>) -> Self {
         let (awaited, siblings_replies) = Default::default();
-        Self { stage, hold_back: Duration::ZERO, repeats: true, awaited, siblings_replies }
+        Self {
+            stage,
+            hold_back: Duration::ZERO,
+            repeats: true,
+            predicts: true,
+            awaited,
+            siblings_replies,
+        }
+    }
+
+    pub fn without_predictions(stage: &'s mut Stage<'a>) -> Self {
+        Self { predicts: false, ..Self::new(stage) }
     }
 
     fn answer_as_sibling(&mut self, request: &Value) {
@@ -64,7 +77,11 @@ impl<'s, 'a> Courier<'s, 'a> {
         let physical_id = payload["PhysicalResourceId"].as_str().map(str::to_owned);
         let mark = model.stack.mark_of(&logical_id);
         let request = Arc::new(Request { verb, mark, logical_id, physical_id, wanted });
-        let prediction = model.predict(sampler, &request, namesake.as_ref());
+        let prediction = if self.predicts {
+            model.predict(sampler, &request, namesake.as_ref())
+        } else {
+            Prediction::Withdrawal { may_refuse: false }
+        };
         state.oracle.asked(Asked {
             request,
             prediction,
@@ -123,7 +140,9 @@ impl Provider for Courier<'_, '_> {
             None => None,
         };
         self.stage.oracle(|oracle| {
-            oracle.judge(number, look, &gate.simulator);
+            if self.predicts {
+                oracle.judge(number, look, &gate.simulator);
+            }
             let asked = oracle.request(number);
             Some(Reply {
                 request_id: asked.request_id.clone(),

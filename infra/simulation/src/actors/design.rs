@@ -63,7 +63,7 @@ impl Design {
 }
 
 /// As a template's reader would have it, without the cost of text.
-fn node(value: Value) -> Node {
+pub(super) fn node(value: Value) -> Node {
     let content = match value {
         Value::Null => Content::Null,
         Value::String(text) => Content::Text(text),

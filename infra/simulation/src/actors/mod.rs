@@ -4,6 +4,7 @@ mod cloudformation;
 mod design;
 mod events;
 mod stack_histories;
+mod waits;
 
 use std::sync::Arc;
 use std::time::Duration;

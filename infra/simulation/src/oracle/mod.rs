@@ -8,6 +8,7 @@ mod leftovers;
 mod removals;
 mod tally;
 mod verdicts;
+mod waits;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -21,6 +22,7 @@ use longhaul_protocol::eventbridge::{DetailType, OutboundEvent};
 use serde_json::Value;
 pub use tally::Tally;
 pub(crate) use verdicts::Look;
+pub(crate) use waits::Chain;
 
 use crate::Sampler;
 use crate::model::Model;

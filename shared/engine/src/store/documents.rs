@@ -10,7 +10,7 @@ use crate::record::DOCUMENT_KEY;
 
 const REFERENCE_KEY: &str = "$stored";
 /// Below this a reference and a second read would cost more than they save.
-const SMALLEST_WORTH_MOVING: usize = 160;
+const SMALLEST_WORTH_MOVING: usize = 400;
 /// Room for the sealed URLs of 10,000 operations, so that their polls cost one read each.
 const CACHE_BYTES: usize = 32 << 20;
 

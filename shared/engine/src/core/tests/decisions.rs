@@ -218,7 +218,7 @@ fn patience_ends_whether_the_error_is_in_the_reply_or_in_the_operation() {
 }
 
 #[test]
-fn polls_that_find_nothing_new_change_the_record_about_once_a_minute() {
+fn polls_that_find_nothing_new_change_the_record_once_in_two_minutes() {
     let mut bench = updating(&json!({}), &json!({ "Label": "a" }));
     bench.sees_and_calls(bench.ours(&json!({})));
     let (end, mut looks, mut writes) = (bench.now + Duration::from_mins(10), 0, 0);
@@ -230,5 +230,5 @@ fn polls_that_find_nothing_new_change_the_record_about_once_a_minute() {
         bench.now += wakeups[0].delay;
         (looks, writes) = (looks + 1, writes + u32::from(bench.record != before));
     }
-    assert!(looks > 100 && (9..=11).contains(&writes), "{writes} writes in {looks} looks");
+    assert!(looks > 100 && (5..=6).contains(&writes), "{writes} writes in {looks} looks");
 }
