@@ -5,17 +5,16 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use aws_sdk_cloudformation::types::Parameter;
-use aws_sdk_eventbridge::types::PutEventsRequestEntry;
 use longhaul_engine::status::Resource;
-use longhaul_engine::{Action, Kind, Receipt};
+use longhaul_engine::{Action, Instruction, Kind, Receipt};
 use longhaul_protocol::cloudformation::Status;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::report::{StepFailure, Tried, Verdict};
 use super::snapshots;
-use super::stack::{BETWEEN_LOOKS, GONE, Stack};
+use super::stack::{GONE, Stack};
 use super::trials::{Step, Trial, declares};
-use crate::deployment::{Connection, cause};
+use crate::deployment::{Connection, Consent};
 use crate::failure::{Failure, Outcome};
 use crate::{output, schema};
 
@@ -112,34 +111,19 @@ impl<'a> Life<'a> {
 
     async fn pause(&self) -> Tried {
         let resource = only(self.tracked().await?)?;
-        self.send(&json!({ "PhysicalResourceId": resource.physical_id, "Action": Action::Pause }))
-            .await?;
-        let start = Instant::now();
-        while start.elapsed() < LONGEST_PAUSE {
-            tokio::time::sleep(BETWEEN_LOOKS).await;
-            // A failed read is not the pause's failure, and the next may do.
-            let history = self.history(&resource).await.unwrap_or_default();
-            match history.into_iter().find(|receipt| receipt.request == "Pause") {
-                Some(receipt) if receipt.status == Status::Success => return Ok(None),
-                Some(receipt) => return Err(StepFailure::new("the action failed", receipt.reason)),
-                None => {}
-            }
-        }
-        Err(StepFailure::new("the action had no outcome within an hour", resource.physical_id))
-    }
-
-    async fn send(&self, action: &Value) -> Outcome {
-        let bus = (self.connection.bus_name.as_ref())
-            .ok_or_else(|| Failure::new("Longhaul's stack has no BusName output"))?;
-        let event = (PutEventsRequestEntry::builder().event_bus_name(bus))
-            .source("longhaul.acceptance")
-            .detail_type("Longhaul Action")
-            .detail(action.to_string());
-        let request = aws_sdk_eventbridge::Client::new(&self.connection.aws).put_events();
-        let answer = request.entries(event.build()).send().await;
-        let answer = answer.map_err(|error| Failure::new(cause(&error)))?;
-        let refusal = answer.entries().iter().find_map(|entry| entry.error_code());
-        refusal.map_or(Ok(()), |code| Err(Failure::new(code)))
+        let command = (resource.mark.clone(), resource.command(Instruction::Act(Action::Pause)));
+        let intent = format!("{}  sending Pause", self.stack.name);
+        let commands = [command];
+        let pausing = self.connection.carry_out(&intent, &Consent::GIVEN, &commands);
+        let Ok(receipts) = tokio::time::timeout(LONGEST_PAUSE, pausing).await else {
+            return Err(StepFailure::new(
+                "the action had no outcome within an hour",
+                resource.physical_id,
+            ));
+        };
+        let failed = receipts?.into_iter().find(|receipt| receipt.status == Status::Failed);
+        failed
+            .map_or(Ok(None), |receipt| Err(StepFailure::new("the action failed", receipt.reason)))
     }
 
     async fn clean_up(&self) -> Tried {

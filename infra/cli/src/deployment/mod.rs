@@ -28,6 +28,8 @@ use longhaul_protocol::explain;
 use crate::failure::{Failure, Outcome};
 use crate::output::{duration, printable};
 
+pub use sending::Consent;
+
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
@@ -45,7 +47,6 @@ pub struct Deployment {
 
 pub struct Connection {
     pub aws: SdkConfig,
-    pub bus_name: Option<String>,
     event_queue_url: Option<String>,
     pub cloudformation: Client,
     pub inventory: Inventory,
@@ -85,7 +86,6 @@ impl Deployment {
             inventory: Inventory::new(Arc::new(DynamoTable::new(&aws, table.to_owned()))),
             stack_id: answer.stacks().iter().filter_map(|stack| stack.stack_id()).collect(),
             stack_name: self.stack_name,
-            bus_name: output("BusName").map(str::to_owned),
             event_queue_url: output("EventQueueUrl").map(str::to_owned),
             aws,
         })

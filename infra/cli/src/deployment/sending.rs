@@ -26,6 +26,8 @@ pub struct Consent {
 }
 
 impl Consent {
+    pub const GIVEN: Self = Self { yes: true };
+
     fn obtain(&self) -> Outcome {
         if self.yes {
             return Ok(());
@@ -45,7 +47,7 @@ impl Consent {
 
 impl Connection {
     /// `intent` says what the commands will do, and is printable. The receipts are in their order.
-    pub(super) async fn carry_out(
+    pub async fn carry_out(
         &self,
         intent: &str,
         consent: &Consent,

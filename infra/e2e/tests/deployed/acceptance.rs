@@ -2,13 +2,13 @@
 
 use std::process::{Output, Stdio};
 
-use longhaul_e2e::{Deployment, Result, command, eventually, run};
+use longhaul_e2e::{Deployment, Options, Result, command, eventually, run};
 use longhaul_sim::{Fault, Mishap};
 use serde_json::Value;
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
 
-use crate::support::{AGES, changes, deploy, existing, longhaul_program, slow_creates};
+use crate::support::{AGES, build, changes, deploy, existing, longhaul_program, slow_creates};
 
 const REDSHIFT: &str = "redshift -p SubnetGroup=private";
 const THE_OTHERS: &str = "dataproc gke instance azure -p Project=example-project \
@@ -20,7 +20,7 @@ const THE_OTHERS: &str = "dataproc gke instance azure -p Project=example-project
 #[tokio::test]
 #[ignore = "needs the tools that infra/test installs"]
 async fn every_kind_passes_and_leaves_nothing() -> Result {
-    let deployment = deploy(&[]).await?;
+    let deployment = Deployment::start(build().await?, Options::default()).await?;
     let child = start(&deployment, &format!("{REDSHIFT} {THE_OTHERS}"), "yes\n").await?;
     let (output, steps) = finish(child).await?;
     let (life, pause, delete) =
