@@ -122,6 +122,7 @@ impl Runner {
         let state = &mut *gate.state();
         let oracle = &mut state.oracle;
         oracle.check_all_answered();
+        oracle.check_cancellations();
         oracle.check_what_is_left(&holdings, &ids(&tracked));
         oracle.require(Check::ChainsEnd, tracked.iter().all(|one| one.running.is_none()), || {
             "an operation is still running".into()

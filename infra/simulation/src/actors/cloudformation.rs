@@ -22,7 +22,7 @@ pub(super) struct Courier<'s, 'a> {
     pub stage: &'s mut Stage<'a>,
     /// How long Lambda holds the next request.
     pub hold_back: Duration,
-    /// Whether a request may be delivered twice.
+    /// Whether a request may be delivered twice, or be cancelled by an operator.
     pub repeats: bool,
     /// Without predictions, only the protocol and the deadlines are checked for each request.
     predicts: bool,
@@ -95,6 +95,7 @@ impl<'s, 'a> Courier<'s, 'a> {
             answers: Vec::new(),
             was_failed_by_intake: false,
             excuse: None,
+            cancel: None,
         })
     }
 }
@@ -117,6 +118,11 @@ impl Provider for Courier<'_, '_> {
         let delay = std::mem::take(&mut self.hold_back);
         let number = self.announce(&payload, delay);
         self.awaited.push((text(&payload["LogicalResourceId"]), number));
+        // Under a short timeout it could stop work that goes on after the verdict instead.
+        let has_full_hour = payload["ResourceProperties"]["ServiceTimeout"].is_null();
+        if self.repeats && has_full_hour && self.stage.one_in(25) {
+            self.stage.cancel_soon(number, &payload);
+        }
         if self.repeats && self.stage.one_in(6) {
             let again = delay + self.stage.up_to(400);
             self.stage.scheduler.deliver(payload.clone(), again);

@@ -68,6 +68,15 @@ impl Stage<'_> {
 
     /// Returns the event's id.
     pub(super) fn send_event(&mut self, detail_type: &str, detail: &Value) -> String {
+        self.send_event_after(Duration::ZERO, detail_type, detail)
+    }
+
+    pub(super) fn send_event_after(
+        &mut self,
+        wait: Duration,
+        detail_type: &str,
+        detail: &Value,
+    ) -> String {
         self.events_sent += 1;
         let (id, now) = (format!("event-{}", self.events_sent), self.scheduler.gate.now());
         self.oracle(|oracle| {
@@ -76,7 +85,7 @@ impl Stage<'_> {
         });
         for _ in 0..=u8::from(self.one_in(4)) {
             let delay = if self.one_in(3) { self.up_to(120) } else { Duration::ZERO };
-            self.scheduler.deliver(event(detail_type, &id, now, detail), delay);
+            self.scheduler.deliver(event(detail_type, &id, now, detail), wait + delay);
         }
         id
     }
@@ -171,14 +180,7 @@ impl Stage<'_> {
         self.scheduler.run_for(Duration::from_secs(1)).await;
         self.scheduler.settle().await;
         self.oracle(|oracle| {
-            let mut outcomes =
-                oracle.events.iter().filter(|one| one.detail["RequestId"] == sent.id);
-            let outcome =
-                outcomes.next().filter(|first| outcomes.all(|other| other == *first)).cloned();
-            oracle.require(Check::OneVerdict, outcome.is_some(), || {
-                format!("{} has no outcome, or two that differ", sent.id)
-            });
-            let outcome = outcome.ok_or_else(String::new)?;
+            let outcome = oracle.one_outcome(&sent.id).ok_or_else(String::new)?;
             let text = |name: &str| outcome.detail[name].as_str().unwrap_or_default().to_owned();
             match outcome.detail_type {
                 DetailType::OperationSucceeded => Ok(text("PhysicalResourceId")),

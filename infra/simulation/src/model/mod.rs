@@ -26,6 +26,8 @@ pub(crate) struct Model {
     pub undeleted: BTreeSet<String>,
     /// The marks of owners that have asked to adopt or to move something.
     pub takers: BTreeSet<String>,
+    /// The mark and id of each resource that an operator has released.
+    pub released: BTreeSet<(String, String)>,
     pub stack: StackView,
     /// Each Create's mark and the id that it named, since the stack was last stable.
     names_asked: Vec<(String, String)>,
@@ -78,6 +80,8 @@ pub(crate) enum Standing {
     Left,
     /// It has no mark, and is not tracked.
     Released,
+    /// An operator has released it, and the cloud would not take its mark off. It is not tracked.
+    ReleasedWithMark,
     /// Nobody wants it. It is deleted, or released if its policy says so.
     Unwanted,
 }
@@ -116,6 +120,8 @@ pub(crate) enum Prediction {
     Handover { of: usize },
     /// SUCCESS, and whatever a Create that did not succeed has made is gone.
     Withdrawal { may_refuse: bool },
+    /// An operator has released the resource, so only an Update that asks for a change fails.
+    Untouched { succeeds: bool },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -24,6 +24,11 @@ impl Model {
         if let (RequestType::Create, Some(id)) = (request.verb, &request.wanted.id) {
             self.names_asked.push((request.mark.clone(), id.clone()));
         }
+        let id = request.physical_id.clone().unwrap_or_default();
+        if self.released.contains(&(request.mark.clone(), id)) {
+            let succeeds = request.verb == RequestType::Delete || self.stack.status.is_rollback();
+            return Prediction::Untouched { succeeds };
+        }
         let named = request.physical_id.as_ref().and_then(|id| self.held_by(&request.mark, id));
         match (request.verb, named) {
             (RequestType::Create, _) => self.create(sampler, request, namesake),

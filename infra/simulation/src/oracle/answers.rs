@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use longhaul_protocol::cloudformation::{RequestType, StackResponse, Status};
 use longhaul_sim::Simulator;
 
+use super::commands::Cancel;
 use super::{Check, Excuse, Oracle};
 use crate::model::{Prediction, Request, Resource};
 
@@ -29,6 +30,7 @@ pub(crate) struct Asked {
     /// Intake answered FAILED after an error, so the request may or may not be on record.
     pub was_failed_by_intake: bool,
     pub excuse: Option<Excuse>,
+    pub cancel: Option<Cancel>,
 }
 
 pub(crate) struct Answer {

@@ -124,6 +124,12 @@ impl Oracle {
         let is_creator = calls.creators.get(&holding.serial).is_some_and(|(by, _)| by == mark);
         let was_releaser = calls.released_by.get(&holding.serial).is_some_and(|by| by == mark);
         match (holding.mark.as_deref(), &order.verb) {
+            _ if resource.is_some_and(|one| {
+                self.model.released.contains(&(mark.into(), one.id.clone()))
+            }) =>
+            {
+                false
+            }
             (Some(own), _) if own == mark => true,
             (_, Verb::Create) => is_creator,
             (Some(other), _) if is_owner(other) && is_owner(mark) => true,

@@ -104,11 +104,14 @@ impl Oracle {
     /// For a FAILED that the model did not predict.
     pub(super) fn excuse_for_failure(&self, asked: &Asked, at: Timestamp) -> Option<Excuse> {
         let has_waited = asked.is_due(at) || at >= asked.signed_at + STACK_PATIENCE;
-        let was_misread = self.faults.iter().any(|fault| {
-            fault.what == Injected::StackMisread && fault.overlaps(asked.signed_at, at)
-        });
+        let was_misread = self.was_stack_misread(asked.signed_at, at);
         let unrecorded = asked.was_failed_by_intake.then_some(Excuse::Unrecorded);
         unrecorded.or((has_waited && was_misread).then_some(Excuse::StackUnread))
+    }
+
+    pub(super) fn was_stack_misread(&self, from: Timestamp, until: Timestamp) -> bool {
+        let mut faults = self.faults.iter();
+        faults.any(|fault| fault.what == Injected::StackMisread && fault.overlaps(from, until))
     }
 
     /// For a verdict on a resource that a person had just deleted or unmarked.

@@ -52,6 +52,7 @@ impl Oracle {
         match resource.standing {
             _ if resource.loss.is_some() => true,
             Standing::Held | Standing::Left => is_tracked || is_released,
+            Standing::ReleasedWithMark => !is_tracked,
             Standing::Released => holding.mark.is_none() || (is_tracked && is_undeleted),
             Standing::Unwanted => {
                 let is_protected =

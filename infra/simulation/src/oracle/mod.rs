@@ -3,6 +3,7 @@
 mod answers;
 mod calls;
 mod changes;
+mod commands;
 mod excuses;
 mod leftovers;
 mod removals;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 
 pub(crate) use answers::Asked;
 pub(crate) use calls::Refused;
+pub(crate) use commands::SentCommand;
 pub(crate) use excuses::{Excuse, Injected};
 use jiff::Timestamp;
 use longhaul_engine::journal::Entry;

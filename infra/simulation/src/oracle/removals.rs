@@ -22,9 +22,8 @@ impl Oracle {
             let cause = must_refuse.then_some("a Delete of what is protected or unmarked");
             let excuse = may_refuse.then_some(Excuse::PolicyInDoubt).or(race);
             self.judge_failure(heard, cause.or(self.hindrance(heard)), excuse);
-            let resource = &mut self.model.resources[of];
-            if may_refuse || self.asked[heard.number].was_failed_by_intake {
-                resource.standing = Standing::Left;
+            if may_refuse || self.may_be_unheeded(heard.number) {
+                self.model.resources[of].standing = Standing::Left;
             }
             return;
         }
@@ -99,7 +98,7 @@ impl Oracle {
             let too_late = self.lack_of_time(heard).filter(|_| has_key || !is_rollback);
             let excuse = may_refuse.then_some(Excuse::PolicyInDoubt);
             self.judge_failure(heard, self.refusal(heard).or(too_late), excuse);
-            if may_refuse || !is_rollback || self.asked[heard.number].was_failed_by_intake {
+            if may_refuse || !is_rollback || self.may_be_unheeded(heard.number) {
                 self.model.undeleted.insert(mark.clone());
             }
             return;

@@ -80,6 +80,7 @@ impl Oracle {
             Prediction::SharedRemoval { of, may_refuse } => {
                 self.judge_shared_removal(&heard, of, may_refuse)
             }
+            Prediction::Untouched { succeeds } => self.judge_untouched(&heard, succeeds),
             Prediction::Handover { of } => self.judge_handover(&heard, of),
             Prediction::Withdrawal { may_refuse } => self.judge_withdrawal(&heard, may_refuse),
         }
@@ -116,6 +117,9 @@ impl Oracle {
                 let asked = &self.asked[heard.number];
                 let excuse = self.excuse_for_failure(asked, heard.at).or(excuse);
                 let reason = asked.answers[0].response.reason.clone();
+                if excuse.is_none() && self.blame_cancel(heard.number) {
+                    return;
+                }
                 self.deviation(heard.number, Check::RightVerdict, excuse, || {
                     format!("FAILED with nothing in its way: {reason}")
                 });
@@ -125,7 +129,7 @@ impl Oracle {
 
     /// The request named this resource, which keeps its properties and gets the safer policy.
     pub(super) fn leave_as_it_is(&mut self, heard: &Heard<'_>, (of, before): (usize, Policy)) {
-        let was_taken = !self.asked[heard.number].was_failed_by_intake && !heard.is_at_deadline;
+        let was_taken = !self.may_be_unheeded(heard.number) && !heard.is_at_deadline;
         let resource = &mut self.model.resources[of];
         resource.was_answered_well = heard.succeeded;
         if was_taken || heard.succeeded {

@@ -24,6 +24,7 @@ enum Episode {
     ConsoleChange,
     DriftCheck,
     Loss,
+    Command,
 }
 
 impl Deployer<'_, '_> {
@@ -44,6 +45,7 @@ impl Deployer<'_, '_> {
             (Episode::ConsoleChange, "a person's change of a field", 4 * at_rest),
             (Episode::DriftCheck, "a drift check", 2 * at_rest),
             (Episode::Loss, "a person who deletes or unmarks", 2 * at_rest),
+            (Episode::Command, "an operator's command", 5 * at_rest),
         ]);
         let design = match episode {
             Episode::Update => self.edited(),
@@ -68,13 +70,14 @@ impl Deployer<'_, '_> {
                 self.edited()
             }
             Episode::DriftCheck => return self.wait_for_drift_check().await,
+            Episode::Command => return self.operate().await,
             Episode::Loss => return self.delete_or_unmark().await,
         };
         let twist = self.twist();
         self.deploy(design, twist).await;
     }
 
-    fn edited(&mut self) -> Design {
+    pub(super) fn edited(&mut self) -> Design {
         let design = patched(&self.design, &json!({ "Colour": null }));
         let stage = self.stage();
         let design = design.with(stage.edited(&design.properties));

@@ -2,6 +2,7 @@
 
 mod beginnings;
 mod episodes;
+mod operator;
 mod people;
 
 use std::time::Duration;
@@ -78,7 +79,13 @@ impl<'s, 'a> Deployer<'s, 'a> {
                 deployer.episode().await;
             }
         }
+        if deployer.can_be_updated() && !deployer.is_halted() && deployer.stage().one_in(25) {
+            deployer.release_from_under_stack().await;
+        }
         deployer.end().await;
+        if deployer.stage().random.bool() {
+            deployer.stage().release_what_is_left().await;
+        }
     }
 
     fn stage(&mut self) -> &mut Stage<'a> {

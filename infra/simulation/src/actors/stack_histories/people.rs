@@ -53,7 +53,12 @@ impl Deployer<'_, '_> {
         self.come_to_rest().await;
         self.stage().scheduler.run_for(DRIFT_INTERVAL.mul_f64(2.5)).await;
         let Some((of, id)) = self.held() else { return };
-        let Some(look) = self.stage().look(&id).await else { return };
+        self.judge_drift(of, &id).await;
+    }
+
+    /// The last word on its drift must be true.
+    pub(super) async fn judge_drift(&mut self, of: usize, id: &str) {
+        let Some(look) = self.stage().look(id).await else { return };
         self.stage().oracle(|oracle| {
             let resource = &oracle.model.resources[of];
             if resource.fields.unsettled.is_empty()
@@ -70,7 +75,7 @@ impl Deployer<'_, '_> {
                         )
                     };
                 drifted.retain(|one| !floats(one));
-                let is_right = oracle.has_drift(&id) != drifted.is_empty();
+                let is_right = oracle.has_drift(id) != drifted.is_empty();
                 oracle.require(Check::Drift, is_right, || format!("the drift is {drifted:?}"));
             }
         });
@@ -111,7 +116,7 @@ impl Deployer<'_, '_> {
     }
 
     /// The resource's place in the model and its id, unless it has been lost.
-    fn held(&mut self) -> Option<(usize, String)> {
+    pub(super) fn held(&mut self) -> Option<(usize, String)> {
         let logical_id = self.design.logical_id.clone();
         let id = self.stack.resources().get(&logical_id)?.physical_id.clone();
         self.stage().oracle(|oracle| {
