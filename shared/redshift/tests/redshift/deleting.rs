@@ -95,3 +95,14 @@ async fn a_broken_cluster_is_kept_until_its_snapshot_is_waived() {
     succeeded(fixture.delete().await);
     assert_eq!(final_snapshot(&fixture), None);
 }
+
+#[tokio::test]
+async fn a_stack_that_does_not_say_when_its_deletion_began_is_still_deleted_after_a_rollback() {
+    let mut fixture = running(json!({})).await;
+    let last_updated = fixture.world.now();
+    succeeded(fixture.patch(json!({ "NumberOfNodes": 4 })).await);
+    succeeded(fixture.roll_back_success().await);
+    fixture.world.stacks.enter(&fixture.resource.stack_id, last_updated, "DELETE_IN_PROGRESS");
+    succeeded(fixture.delete().await);
+    assert_eq!(fixture.holding(), None);
+}

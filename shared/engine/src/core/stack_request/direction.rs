@@ -183,9 +183,9 @@ impl Record {
             // Nothing deletes what was made, or moved here, after it began.
             RequestType::Delete => {
                 let is_over = self.newest.update_status.is_some_and(|last| began < last);
-                is_over
-                    || status != StackStatus::Deleting
-                        && lane.is_some_and(|lane| lane.arrived_at() >= began)
+                // Nothing follows a stack's deletion, whatever time it is given.
+                status != StackStatus::Deleting
+                    && (is_over || lane.is_some_and(|lane| lane.arrived_at() >= began))
             }
         }
     }
