@@ -149,6 +149,7 @@ Resources:
       AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], []]
       OKActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], []]
 
+  # It spells the ARNs out for the same reason as the outputs of permissions.yaml.
   Dashboard:
     Type: AWS::CloudWatch::Dashboard
     Properties:
@@ -156,8 +157,14 @@ Resources:
       DashboardBody: !Sub |
         {"widgets": [
           {"type": "alarm", "width": 24, "height": 3, "properties": {"title": "Alarms", "alarms": [
-            "${AbandonedAlarm.Arn}", "${TroubleAlarm.Arn}", "${StallingAlarm.Arn}", "${DeadLettersAlarm.Arn}",
-            "${DeadEventsAlarm.Arn}", "${RequestsDroppedAlarm.Arn}", "${EventsUndeliveredAlarm.Arn}", "${SweepStoppedAlarm.Arn}"]}},
+            "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AbandonedAlarm}",
+            "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${TroubleAlarm}",
+            "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${StallingAlarm}",
+            "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${DeadLettersAlarm}",
+            "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${DeadEventsAlarm}",
+            "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${RequestsDroppedAlarm}",
+            "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${EventsUndeliveredAlarm}",
+            "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${SweepStoppedAlarm}"]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "Requests and verdicts", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
               ["Longhaul", "Requests", "Deployment", "${Deployment}"],
