@@ -1,5 +1,4 @@
 //! A deployment that allows only what its parameters name.
-#![expect(clippy::unwrap_used, reason = "a broken helper should stop its test")]
 
 use std::time::Duration;
 
