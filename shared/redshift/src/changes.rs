@@ -124,7 +124,7 @@ fn disruptive() -> Vec<Group<Change>> {
         call(Change::PublicAccess, "ChangePublicAccess", 2).changes([
             field("PubliclyAccessible").defaults_to(false),
             // It comes off only if the cluster stops being public.
-            cleared("ElasticIp").irreversible_when(is_added),
+            cleared("ElasticIp").exclusive().irreversible_when(is_added),
         ]),
         call(Change::Routing, "ChangeVpcRouting", 4)
             .changes([field("EnhancedVpcRouting").defaults_to(false)]),
@@ -133,7 +133,7 @@ fn disruptive() -> Vec<Group<Change>> {
             field("Encrypted").defaults_to(true).irreversible_when(always),
             key("KmsKeyId").irreversible_when(always),
         ]),
-        call(Change::Size, "Resize", 5).changes(SIZE),
+        call(Change::Size, "Resize", 5).changes(SIZE.map(|name| field(name).judged_by_cloud())),
         // The node type decides which ports and placements are allowed.
         call(Change::Port, "ChangePort", 2).changes([field("Port").defaults_to(5439)]),
         call(Change::Placement, "ChangePlacement", 10).changes([

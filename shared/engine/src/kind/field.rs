@@ -51,6 +51,10 @@ pub struct Field {
     /// Its values may hold secrets, so they are never shown.
     pub confidential: bool,
     pub(super) takes_stack_tags: bool,
+    /// Two resources cannot have the same value at once.
+    pub exclusive: bool,
+    /// Only the live resource can tell whether a change to it is allowed.
+    pub judged_by_cloud: bool,
     pub(super) irreversible: fn(&Value, &Value) -> bool,
     key: Option<&'static str>,
     ordered: bool,
@@ -103,6 +107,8 @@ impl From<&str> for Field {
             safest: None,
             takes_stack_tags: false,
             confidential: false,
+            exclusive: false,
+            judged_by_cloud: false,
             irreversible: |_, _| false,
             key: None,
             ordered: true,
@@ -152,6 +158,16 @@ impl Field {
     /// It is a map of tags, to which the stack's own tags are added.
     pub fn taking_stack_tags(self) -> Self {
         Self { takes_stack_tags: true, ..self }
+    }
+
+    /// A successor cannot have its predecessor's value, such as an address. `plan` goes by this.
+    pub fn exclusive(self) -> Self {
+        Self { exclusive: true, ..self }
+    }
+
+    /// Only the live resource can tell whether a change to it is allowed, so `plan` cannot.
+    pub fn judged_by_cloud(self) -> Self {
+        Self { judged_by_cloud: true, ..self }
     }
 
     /// The cloud never returns it, so only a change in the properties counts, and it cannot drift.

@@ -16,7 +16,8 @@ pub struct Plan {
     pub refusals: Vec<Problem>,
     /// Removed properties whose value stays, because they have no fixed default.
     pub kept: Vec<Path>,
-    /// Changed properties whose effect depends on the live resource, which may have the value already.
+    /// Changed properties whose effect depends on the live resource, which may have the value already
+    /// or refuse it.
     pub unknowable: Vec<Path>,
 }
 
@@ -32,7 +33,7 @@ impl Kind {
     /// The update from `old` to `new`, supposing that the resource is as `old` says.
     pub fn plan(&self, old: &Given, new: &Given) -> Plan {
         let (before, after) = (&old.properties, &new.properties);
-        let scope = self.changes(before, after, &new.changed_literals(old));
+        let mut scope = self.changes(before, after, &new.changed_literals(old));
         let mut current = before.values.clone();
         for path in &scope.fields {
             let default = self.field(path).and_then(|(field, _)| field.default());
@@ -40,6 +41,11 @@ impl Kind {
                 path.set(&mut current, value.clone());
             }
         }
+        let (floated, floats) = (self.floating_in(&current), self.floating_in(&after.values));
+        let kept = self.kept(&scope, &after.values, |path| {
+            if self.changes_in_place(path) { floats(path) } else { floated(path) }
+        });
+        scope.fields.retain(|path| !kept.contains(path));
         let comparison = self.compare(after, &scope, Past::only(&before.values), &current);
         let mut plan = self.assess(&comparison, &current, None);
         if !plan.replacing.is_empty() {
@@ -50,16 +56,32 @@ impl Kind {
             plan.refusals =
                 self.replacement_refusals(&plan, is_protected, &after.policy(), same_id);
             plan.refusals.extend(self.create_problems(new));
+            plan.refusals.extend(self.collisions(&before.values, &after.values));
         }
         plan.refusals.extend(after.policy().late_move(&before.policy()));
-        plan.kept = self.kept(&scope, &after.values, &current);
+        plan.kept = kept;
         let unknowable = comparison.differences.iter().filter(|one| self.is_unknowable(one, after));
         plan.unknowable = unknowable.map(|difference| difference.path.clone()).collect();
+        // What the cloud has been moving by itself may have any value by now.
+        let is_adrift = |path: &&Path| {
+            self.changes_in_place(path) && floated(path) && !plan.unknowable.contains(path)
+        };
+        let adrift: Vec<_> = scope.fields.iter().filter(is_adrift).cloned().collect();
+        plan.unknowable.extend(adrift);
         plan
     }
 
-    fn kept(&self, scope: &Scope, wanted: &Value, current: &Value) -> Vec<Path> {
-        let floats = self.floating_in(current);
+    fn collisions(&self, predecessor: &Value, successor: &Value) -> Vec<Problem> {
+        let paths =
+            self.fields().filter(|(field, _)| field.exclusive).map(|(field, _)| &field.path);
+        let shared = paths.filter(|path| {
+            path.get(predecessor).is_some_and(|old| Some(old) == path.get(successor))
+        });
+        let why = "is in use by the resource being replaced, which is deleted last";
+        shared.map(|path| Problem::new(path.clone(), why)).collect()
+    }
+
+    fn kept(&self, scope: &Scope, wanted: &Value, floats: impl Fn(&Path) -> bool) -> Vec<Path> {
         let stays = |path: &Path| {
             floats(path) || self.field(path).is_some_and(|(field, _)| field.unset == Unset::Keep)
         };
@@ -77,7 +99,9 @@ impl Kind {
             && self.field(&difference.path).is_some_and(|(field, _)| field.unset == Unset::Keep);
         let may_be_respelt = is_number(&difference.wanted) != is_number(&difference.actual)
             && self.moves_id(difference, &wanted.values);
-        was_chosen_by_cloud || may_be_respelt
+        let is_judged =
+            self.field(&difference.path).is_some_and(|(field, _)| field.judged_by_cloud);
+        was_chosen_by_cloud || may_be_respelt || is_judged
     }
 
     /// Sorts differences by their effect, and asks the kind for objections to the calls.

@@ -61,7 +61,7 @@ impl Patch {
 /// The schedule goes first, so that a cluster given longer to live does not expire during the rest.
 pub fn groups() -> Vec<Group<Patch>> {
     let cleared = |patch: Patch| patch.fields().map(Field::cleared_when_unset);
-    let schedule = cleared(Patch::Schedule).map(|field| {
+    let schedule = cleared(Patch::Schedule).map(Field::judged_by_cloud).map(|field| {
         let deletes = DELETIONS.iter().any(|name| field.path == (*name).into());
         let field = field.text_compared_by(same_time);
         if deletes { field.irreversible_when(is_sooner) } else { field }
