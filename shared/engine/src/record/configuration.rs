@@ -172,7 +172,10 @@ impl Configuration {
     /// Makes what a rollback left wrong the next update's to mend.
     pub fn reopen_unrestored(&mut self) {
         for difference in std::mem::take(&mut self.unrestored.content) {
-            self.touched.content.entry(difference.path).or_default();
+            // The items that Longhaul put in a list must not pass for someone else's.
+            let own = difference.earlier.iter().filter_map(Value::as_array).flatten().cloned();
+            let own = Some(own.collect::<Vec<_>>()).filter(|items| !items.is_empty());
+            self.touched.content.entry(difference.path).or_insert(own.into());
         }
     }
 

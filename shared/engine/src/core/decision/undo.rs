@@ -8,7 +8,8 @@ use crate::record::{Configuration, Converge};
 use crate::{Comparison, Difference, Live, Plan, PlannedCall, Seen, State};
 
 impl Decision<'_> {
-    /// The calls that nothing objects to. It gives up on the other fields.
+    /// The calls that nothing objects to. It gives up on the other fields once no call is left,
+    /// since one of those may remove the objection.
     pub(super) fn possible_part(
         &mut self,
         comparison: &mut Comparison,
@@ -17,14 +18,19 @@ impl Decision<'_> {
     ) -> Plan {
         let mut impossible = std::mem::take(&mut comparison.unremovable);
         let mut why = "it was unset before, and cannot be unset again".to_owned();
+        let mut set_aside = Vec::new();
         loop {
-            if let Some(goal) = self.operation.converge_mut().filter(|_| !impossible.is_empty()) {
-                comparison.differences.retain(|difference| !impossible.contains(difference));
-                goal.give_up_on(&mut self.lane.configuration, &impossible, &why);
-            }
+            comparison.differences.retain(|difference| !impossible.contains(difference));
+            set_aside.extend((!impossible.is_empty()).then_some((impossible, why)));
             let plan = self.kind.assess(comparison, actual, Some(&seen.live));
             impossible = self.objected_to(&plan, comparison, seen, actual);
             if impossible.is_empty() {
+                if let Some(goal) = self.operation.converge_mut().filter(|_| plan.calls.is_empty())
+                {
+                    for (differences, why) in set_aside {
+                        goal.give_up_on(&mut self.lane.configuration, &differences, &why);
+                    }
+                }
                 return Plan { refusals: Vec::new(), ..plan };
             }
             why = match (plan.refusals.is_empty(), plan.replacing.is_empty()) {

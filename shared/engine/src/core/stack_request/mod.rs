@@ -201,7 +201,12 @@ impl Turn<'_> {
         let is_old = self.record.newest.request.is_some_and(|newest| request.sent_at() < newest);
         match request.request_type {
             RequestType::Create => None,
-            RequestType::Update => is_old.then(Verdict::superseded),
+            RequestType::Update => {
+                // It may have waited for its stack to be read while a Delete overtook it.
+                let lane = request.physical_id.as_ref().and_then(|id| self.record.lane(id));
+                let is_overtaken = lane.is_some_and(|lane| request.sent_at() < lane.newest_request);
+                (is_old || is_overtaken).then(Verdict::superseded)
+            }
             RequestType::Delete => self.delete_of_nothing(request, read),
         }
     }

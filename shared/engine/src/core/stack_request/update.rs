@@ -37,7 +37,8 @@ impl Turn<'_> {
         let id = self.lane_meant(id, confirmation.direction);
         if request.properties.fresh_id.is_ok() {
             self.discard_successors(&id, request.cause(), |successor| {
-                Some(confirmation.direction.removal_of(successor).unwrap_or(Removal::CleanUp))
+                // Nobody will ask for it again, so a failure must be retried.
+                confirmation.direction.removal_of(successor).max(Some(Removal::CleanUp))
             });
         }
         let kind = self.kinds.get(&request.resource_type);
