@@ -11,7 +11,7 @@ use longhaul_protocol::eventbridge::DetailType;
 use serde_json::{Value, json};
 
 use super::Stage;
-use crate::model::fields::{as_if_new, is_power_property, is_visible, kind_refuses};
+use crate::model::fields::{as_if_new, collides, is_power_property, is_visible, kind_refuses};
 use crate::model::{Resource, Wanted};
 use crate::oracle::Check;
 
@@ -32,7 +32,7 @@ struct Sender {
     /// The place in the model of the resource that the last SUCCESS named.
     current: Option<usize>,
     burst_began: Timestamp,
-    /// Since the last SUCCESS.
+    /// The last one that succeeded, and those since.
     applied: Vec<Arc<Wanted>>,
 }
 
@@ -203,7 +203,7 @@ impl Stage<'_> {
                 let was_refused =
                     self.oracle(|oracle| oracle.refusals_since(began).next().is_some());
                 let is_predicted =
-                    was_refused || self.is_refused_by_kind(sender, wanted.as_deref()).await;
+                    was_refused || self.is_refused_by_kind(sender, wanted.as_ref()).await;
                 self.oracle(|oracle| {
                     oracle.tally.predict("FAILED: an event that the cloud or the kind refused");
                     oracle.require(Check::RightVerdict, is_predicted, || {
@@ -213,7 +213,7 @@ impl Stage<'_> {
             }
         }
         if outcome.is_ok() {
-            sender.applied.clear();
+            sender.applied = sent.wanted.iter().cloned().collect();
         }
         outcome.is_ok()
     }
@@ -245,22 +245,25 @@ impl Stage<'_> {
     }
 
     /// Which of a burst's Applies were carried out is open, so this goes by each, and by what the cloud holds.
-    async fn is_refused_by_kind(&self, sender: &Sender, wanted: Option<&Wanted>) -> bool {
+    async fn is_refused_by_kind(&self, sender: &Sender, wanted: Option<&Arc<Wanted>>) -> bool {
         let Some(wanted) = wanted else { return false };
         let mut paths: BTreeSet<Path> =
             self.sampler.in_place.iter().map(|one| one.path.clone()).collect();
         paths.retain(|path| is_visible(&self.sampler, path));
+        let refuses = |held: &Value| {
+            kind_refuses(&self.sampler, &wanted.values, &paths, held)
+                || collides(&self.sampler, held, &wanted.values)
+        };
         for holding in self.scheduler.gate.simulator.holdings() {
-            let look = self.look(&holding.id).await;
-            if look.is_some_and(|look| {
-                kind_refuses(&self.sampler, &wanted.values, &paths, &look.shown)
-            }) {
+            if self.look(&holding.id).await.is_some_and(|look| refuses(&look.shown)) {
                 return true;
             }
         }
-        let refuses =
-            |from: &Arc<Wanted>| kind_refuses(&self.sampler, &wanted.values, &paths, &from.values);
-        !wanted.can_be_created || sender.applied.iter().any(refuses)
+        !wanted.can_be_created
+            || sender
+                .applied
+                .iter()
+                .any(|earlier| !Arc::ptr_eq(earlier, wanted) && refuses(&earlier.values))
     }
 }
 

@@ -80,7 +80,9 @@ impl Fields {
         let is_in_play = |path: &Path| changed.contains(path) || self.unsettled.contains(path);
         let expected = self.checked(sampler, wanted).filter_map(|path| {
             let is_led = leaders(sampler, &path).any(|leader| is_in_play(&leader));
-            if is_led && path.get(&wanted.values).is_none() {
+            let floats =
+                floats(sampler, &path, &wanted.values) || floats(sampler, &path, &self.held);
+            if (is_led || floats) && path.get(&wanted.values).is_none() {
                 return None;
             }
             let earlier = Some(at(&path, &self.held).clone());
@@ -220,6 +222,12 @@ pub(crate) fn kind_refuses(
     paths: &BTreeSet<Path>,
     shown: &Value,
 ) -> bool {
+    let lacks_consent = sampler.samples.consent.as_ref().is_some_and(|name| wanted[name] != true);
+    let needs_consent =
+        |path: &Path| is_judged_by_cloud(sampler, path) && path.get(wanted) != path.get(shown);
+    if lacks_consent && paths.iter().any(needs_consent) {
+        return true;
+    }
     let stays = |path: &&Path| path.get(wanted).is_none() && unset(sampler, path) == Unset::Keep;
     let mut current = wanted.clone();
     for path in sampler.in_place.iter().map(|field| &field.path).filter(stays).chain(paths) {
@@ -241,15 +249,30 @@ pub(crate) fn kind_must_refuse(
     paths: &BTreeSet<Path>,
     shown: &Value,
 ) -> bool {
-    kind_refuses(sampler, wanted, paths, shown) && {
-        let mut completed = wanted.clone();
-        for path in sampler.in_place_paths().filter(|path| !paths.contains(path)) {
-            if let (None, Some(value)) = (path.get(wanted), path.get(shown)) {
-                path.set(&mut completed, value.clone());
+    !paths.iter().any(|path| is_judged_by_cloud(sampler, path))
+        && kind_refuses(sampler, wanted, paths, shown)
+        && {
+            let mut completed = wanted.clone();
+            for path in sampler.in_place_paths().filter(|path| !paths.contains(path)) {
+                if let (None, Some(value)) = (path.get(wanted), path.get(shown)) {
+                    path.set(&mut completed, value.clone());
+                }
             }
+            kind_refuses(sampler, &completed, paths, shown)
         }
-        kind_refuses(sampler, &completed, paths, shown)
-    }
+}
+
+/// Whether a successor asks for something that only its predecessor can have.
+pub(crate) fn collides(sampler: &Sampler, held: &Value, wanted: &Value) -> bool {
+    let fields = sampler.kind.groups().iter().flat_map(|group| &group.fields);
+    let mut paths = fields.filter(|field| field.exclusive).map(|field| &field.path);
+    paths.any(|path| path.get(held).is_some_and(|value| Some(value) == path.get(wanted)))
+}
+
+/// Whether the cloud moves this field by itself, on a resource with these properties.
+pub(crate) fn floats(sampler: &Sampler, path: &Path, values: &Value) -> bool {
+    let with = sampler.samples.floats.get(&path.to_string());
+    with.is_some_and(|with| Path::from(with.as_str()).get(values).is_some())
 }
 
 pub(crate) fn holds_up_data(sampler: &Sampler, path: &Path) -> bool {
@@ -290,6 +313,10 @@ fn target(sampler: &Sampler, wanted: &Wanted, path: &Path) -> Option<Value> {
 fn cloud_fields(sampler: &Sampler, properties: &[&Value]) -> BTreeSet<Path> {
     let leaves = properties.iter().flat_map(|values| sampler.kind.leaves(values));
     leaves.filter(|path| !is_local(sampler, path)).collect()
+}
+
+fn is_judged_by_cloud(sampler: &Sampler, path: &Path) -> bool {
+    sampler.kind.field(path).is_some_and(|(field, _)| field.judged_by_cloud)
 }
 
 fn is_local(sampler: &Sampler, path: &Path) -> bool {

@@ -17,6 +17,8 @@ use longhaul_protocol::cloudformation::{RequestType, StackHistory, StackLayout, 
 pub(crate) use policy::{Policy, Safeguards};
 pub(crate) use wanted::Wanted;
 
+pub(crate) const UNCONSENTED_RENAME: &str = "a renamed logical id without consent";
+
 #[derive(Default)]
 pub(crate) struct Model {
     /// Every resource that a SUCCESS has named, oldest first.

@@ -1,11 +1,10 @@
 //! Reads a request as it is sent. From then on it may take effect, whether or not it is answered.
 
-use longhaul_engine::Path;
 use longhaul_protocol::cloudformation::{RequestType, StackStatus};
 use longhaul_sim::Holding;
 
-use super::fields::{as_given, is_write_only, kind_must_refuse};
-use super::{Loss, Model, Name, Policy, Prediction, Request, Standing};
+use super::fields::{as_given, collides, is_write_only, kind_must_refuse};
+use super::{Loss, Model, Name, Policy, Prediction, Request, Standing, UNCONSENTED_RENAME};
 use crate::Sampler;
 
 const PROTECTION: &str = "DeletionProtection";
@@ -34,6 +33,7 @@ impl Model {
             (RequestType::Create, _) => self.create(sampler, request, namesake),
             (RequestType::Update, None) => refusal("an unknown resource", None),
             (RequestType::Update, Some(of)) if self.stack.status.is_rollback() => {
+                self.doom_successors(of, &request.mark);
                 self.undo(of, request.mark.clone())
             }
             (RequestType::Update, Some(of)) => self.update(sampler, request, of, namesake),
@@ -66,7 +66,7 @@ impl Model {
         if !wanted.is_valid {
             refusal("invalid properties", None)
         } else if loses_data && !wanted.is_on("AllowReplacement") {
-            refusal("a renamed logical id without consent", None)
+            refusal(UNCONSENTED_RENAME, None)
         } else if wanted.is_on("Adopt") && namesake.is_none() {
             refusal("nothing to adopt", None)
         } else {
@@ -100,13 +100,7 @@ impl Model {
             // Protection that this very request asks for holds back only the predecessor's delete.
             let is_protected = before.least.protects
                 && (fields.accepted.is_on(PROTECTION) || !wanted.is_on(PROTECTION));
-            let collides =
-                sampler.samples.exclusive.iter().map(|name| Path::from(name.as_str())).any(
-                    |path| {
-                        path.get(&wanted.values)
-                            .is_some_and(|value| Some(value) == path.get(&fields.held))
-                    },
-                );
+            let collides = collides(sampler, &fields.held, &wanted.values);
             return match obstacle_to_replacement(
                 sampler,
                 request,
@@ -172,6 +166,16 @@ impl Model {
         rivals.any(|(_, id)| request.wanted.id.as_ref() == Some(id))
     }
 
+    /// Their own Deletes are on the way, so Longhaul need not wait for those.
+    fn doom_successors(&mut self, of: usize, mark: &str) {
+        let stack = &self.stack;
+        for one in self.resources[of + 1..].iter_mut().filter(|one| one.holders.contains(mark)) {
+            let is_automatic = stack.status.is_rollback() && one.is_new_at == Some(stack.failures);
+            let is_protected = one.policy.must_refuse_delete() && !is_automatic;
+            one.may_be_deleted |= !is_protected && !one.policy.least.retains;
+        }
+    }
+
     fn undo(&mut self, of: usize, mark: String) -> Prediction {
         let resource = &mut self.resources[of];
         let stable = resource.stable.get_or_insert_with(|| resource.fields.clone());
@@ -200,6 +204,9 @@ impl Model {
     }
 
     fn removal(&mut self, request: &Request, of: usize) -> Prediction {
+        if self.stack.status == StackStatus::Deleting {
+            self.doom_successors(of, &request.mark);
+        }
         let stack = &self.stack;
         if stack.status == StackStatus::CleaningUpRollback {
             // This Delete is all that the predecessor hears of the rollback.
@@ -221,7 +228,7 @@ impl Model {
             Some((Loss::Deleted, _)) => (false, may_be_protected),
             None => (is_protected, may_be_protected),
         };
-        resource.may_be_deleted |= !must_refuse && !policy.least.retains;
+        resource.may_be_deleted |= !is_protected && !policy.least.retains;
         resource.owed = None;
         if stack.status != StackStatus::Deleting {
             resource.standing = if must_refuse { Standing::Left } else { Standing::Unwanted };

@@ -1,6 +1,6 @@
 //! A request's properties, as the model understands them.
 
-use longhaul_engine::Given;
+use longhaul_engine::{Given, Path};
 use longhaul_protocol::properties::SecretReference;
 use secrecy::ExposeSecret;
 use serde_json::Value;
@@ -28,7 +28,10 @@ impl Wanted {
         let (given, problems) =
             sampler.kind.read_leniently(own.as_object().unwrap_or(&Default::default()));
         let id = sampler.name(&own).and_then(|_| sampler.kind.physical_id(&given, "").ok());
-        let can_be_created = sampler.kind.create_problems(&given).is_empty();
+        // With Adopt left on, a replacement may still have to create.
+        let mut as_new = given.clone();
+        Path::from("Adopt").set(&mut as_new.properties.values, false.into());
+        let can_be_created = sampler.kind.create_problems(&as_new).is_empty();
         let values = revealed(given);
         Self {
             is_valid: problems.is_empty(),

@@ -144,7 +144,8 @@ impl Oracle {
     /// A SUCCESS makes a resource's policy count, whether or not the stack still listens.
     fn take_note_of_resource(&mut self, number: usize, id: &str, simulator: &Simulator) {
         let asked = &self.asked[number];
-        if let Prediction::Creation { .. } | Prediction::Refusal { .. } = asked.prediction
+        if asked.request.verb != RequestType::Delete
+            && asked.request.physical_id.as_deref() != Some(id)
             && let Some(holding) = simulator.holding(id)
             && self.model.with_serial(&holding.serial).is_none()
         {

@@ -12,7 +12,7 @@ use crate::model::fields::{
     POWER, as_given, as_if_new, holds_up_data, is_power_property, is_write_only, kind_refuses,
     leaders, unset,
 };
-use crate::model::{Expected, Fields, Name, Policy};
+use crate::model::{Expected, Fields, Name, Policy, UNCONSENTED_RENAME};
 
 impl Oracle {
     pub(super) fn judge_refusal(
@@ -23,6 +23,9 @@ impl Oracle {
     ) {
         if heard.succeeded {
             let excuse = of.and_then(|(of, _)| self.excuse_for_race(&self.asked[heard.number], of));
+            let is_unseen =
+                why == UNCONSENTED_RENAME && self.was_stack_misread(heard.signed_at, heard.at);
+            let excuse = excuse.or(is_unseen.then_some(Excuse::RenameUnseen));
             self.deviation(heard.number, Check::RightVerdict, excuse, || {
                 format!("SUCCESS for {why}")
             });
@@ -88,6 +91,13 @@ impl Oracle {
         let (wanted, fields) = (&request.wanted, &self.model.resources[of].fields);
         let shown = heard.look.as_ref().map(|look| look.shown.clone()).unwrap_or_default();
         if self.model.resources[of].loss.is_some() {
+            if heard.succeeded && heard.physical_id != self.model.resources[of].id {
+                return self.judge_refusal(
+                    heard,
+                    "a replacement of what is lost",
+                    Some((of, before)),
+                );
+            }
             return self.judge_policy_of_lost(heard, (of, before));
         }
         if !heard.succeeded {
@@ -156,6 +166,7 @@ impl Oracle {
         stable.is_acted_on |= resource.fields.is_acted_on;
         let mut in_play = resource.fields.changed(&sampler, &stable.accepted);
         in_play.extend(resource.fields.unsettled.iter().cloned());
+        let is_astray = resource.is_astray;
         let expected = stable.as_it_was(&sampler);
         let (is_lost, is_move) = (resource.loss.is_some(), heard.request.mark != mark);
         let shown = heard.look.as_ref().map(|look| look.shown.clone()).unwrap_or_default();
@@ -184,7 +195,7 @@ impl Oracle {
             stable.unrestored.extend(in_play);
             unsettled.insert(POWER.into());
         } else if !is_lost {
-            let is_marked = is_move && self.refusal(heard).is_none();
+            let is_marked = is_move && !is_astray && self.refusal(heard).is_none();
             self.check_identity(heard, of, is_marked.then_some(mark));
             self.check_undone(heard, &stable, &wrong);
             stable.unrestored.extend(wrong.into_iter().map(|one| one.path));
@@ -193,7 +204,7 @@ impl Oracle {
         let resource = &mut self.model.resources[of];
         resource.hold(&stable.accepted);
         resource.fields = stable;
-        (resource.moving_to, resource.is_astray) = (None, is_move && is_early);
+        (resource.moving_to, resource.is_astray) = (None, is_move && (is_early || is_astray));
         resource.holders.retain(|holder| holder == mark);
     }
 
@@ -247,6 +258,7 @@ impl Oracle {
         let (sampler, path) = (&*self.sampler, &one.path);
         let was_refused = self.refusals_since(heard.signed_at).any(|call| {
             matches!(call.verb, Verb::Act(_))
+                || call.verb == Verb::Remark && self.is_power(path)
                 || call.fields.iter().any(|field| field.overlaps(path))
         });
         let is_led =
@@ -258,10 +270,12 @@ impl Oracle {
             let paths: BTreeSet<_> = wrong
                 .iter()
                 .map(|one| one.path.clone())
-                .filter(|path| *path != POWER.into())
+                .filter(|path| *path != POWER.into() && !is_write_only(sampler, path))
                 .collect();
             let mut earlier = stable.accepted.values.clone();
-            for path in &paths {
+            // A rollback also puts back what a person had set, and the kind judges that too.
+            let is_by_hand = |path: &&Path| sampler.samples.outside.contains_key(&path.to_string());
+            for path in sampler.in_place_paths().filter(is_by_hand).chain(&paths) {
                 path.set(&mut earlier, path.get(&stable.held).cloned().unwrap_or_default());
             }
             heard

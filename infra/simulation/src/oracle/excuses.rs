@@ -26,6 +26,7 @@ pub(crate) enum Injected {
 pub(crate) enum Excuse {
     Unrecorded,
     StackUnread,
+    RenameUnseen,
     WriteOnlyDropped,
     PersonRaced,
     HeldBack,
@@ -50,6 +51,9 @@ impl Excuse {
         match self {
             Self::Unrecorded => "FAILED by intake, whose table or key failed",
             Self::StackUnread => "FAILED, since reads of the stack failed or were stale",
+            Self::RenameUnseen => {
+                "a rename passed, since a stale read showed the stack being created"
+            }
             Self::WriteOnlyDropped => "the cloud took a write-only value and dropped it",
             Self::PersonRaced => "a person's change was newer than a stale read",
             Self::HeldBack => "late, since Lambda held the request back",

@@ -38,6 +38,9 @@ impl Oracle {
         let asked = &self.asked[number];
         let response = &asked.answers.first()?.response;
         match &asked.prediction {
+            Prediction::Change { .. } if response.status == Status::Success => {
+                Some(response.physical_resource_id.clone())
+            }
             Prediction::Change { of: (of, _) } | Prediction::Undo { of, .. } => {
                 Some(self.model.resources[*of].id.clone())
             }
@@ -98,9 +101,11 @@ impl Oracle {
         })
     }
 
+    /// A refused call that shows no sign of its failure can use up even a long timeout.
     pub(super) fn lack_of_time(&self, heard: &Heard<'_>) -> Option<&'static str> {
         let timeout: Duration = self.asked[heard.number].timeout;
-        let is_short = timeout < MAX_SERVICE_TIMEOUT || self.is_cloud_slow;
+        let is_short =
+            timeout < MAX_SERVICE_TIMEOUT || self.is_cloud_slow || self.refusal(heard).is_some();
         (heard.is_at_deadline && is_short).then_some("FAILED: its timeout was too short")
     }
 

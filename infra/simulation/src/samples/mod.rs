@@ -45,8 +45,6 @@ pub struct Samples {
     pub(crate) follows: BTreeMap<String, Vec<String>>,
     /// It is not drift while the resource has this other property.
     pub(crate) floats: BTreeMap<String, String>,
-    /// Properties whose value a successor cannot share with its predecessor.
-    pub(crate) exclusive: Vec<String>,
     /// For what the API never returns: a JSON pointer to it in the simulator, or null.
     pub(crate) write_only: BTreeMap<String, Option<String>>,
     /// What a person may set in the console: a JSON pointer in the simulator, and a value.
@@ -55,6 +53,8 @@ pub struct Samples {
     pub(crate) stack_key: Option<String>,
     /// The property that says whether it runs.
     pub(crate) power: Option<String>,
+    /// Unless this property is true, the live resource may refuse what only it can judge.
+    pub(crate) consent: Option<String>,
     /// Set if a delete leaves a backup, unless this property is true.
     pub(crate) backup_unless: Option<String>,
 }

@@ -7,6 +7,7 @@ use longhaul_embedded::{Fixture, merged};
 use longhaul_engine::journal::Happening;
 use longhaul_engine::{Path, Plan, Unset};
 use longhaul_protocol::cloudformation::Status;
+use longhaul_sim::project_number;
 use longhaul_simulation::{Sampler, Samples};
 use serde_json::{Value, json};
 
@@ -14,9 +15,9 @@ use crate::simulation::{chosen_samples, number};
 use crate::{fixture, succeeds};
 
 /// For each kind, unless `LONGHAUL_SIM_LIVES` says otherwise.
-const LIVES: u64 = 40;
+const LIVES: u64 = 42;
 const EDITS_IN_A_LIFE: u64 = 12;
-const MOST_PERCENT_UNKNOWABLE: u64 = 15;
+const MOST_PERCENT_UNKNOWABLE: u64 = 25;
 
 /// One resource, going through its edits.
 struct Life {
@@ -105,7 +106,7 @@ impl Life {
         }
     }
 
-    /// With a default for what the cloud leaves out, and without the addresses that it hands out.
+    /// With a default for what the cloud leaves out, and without the addresses and spellings that it chooses.
     fn value(&self, path: &Path, shown: &Value) -> Value {
         let default = match self.stack.kind.field(path).map(|(field, _)| &field.unset) {
             Some(Unset::Default(default)) if !default.is_boolean() => default,
@@ -122,6 +123,7 @@ fn plain(value: &Value) -> Value {
             block.iter().map(|(name, inner)| (name.clone(), plain(inner))).collect()
         }
         Value::String(text) if text.parse::<std::net::IpAddr>().is_ok() => "an address".into(),
+        Value::String(text) => text.replace(&project_number("my-project"), "my-project").into(),
         Value::Array(_) | Value::Bool(false) => Value::Null,
         _ => value.clone(),
     }

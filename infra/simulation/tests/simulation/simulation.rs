@@ -48,7 +48,7 @@ fn run_all(samples: &Samples, scripts: &[Script]) -> (Tally, Vec<String>) {
     };
     std::thread::scope(|scope| {
         for _ in 0..std::thread::available_parallelism().unwrap().get() {
-            scope.spawn(|| with_runner(samples, &work));
+            scope.spawn(|| with_runner(samples, work));
         }
     });
     let (tally, failed) = results.into_inner().unwrap();

@@ -7,6 +7,7 @@ use longhaul_sim::Mishap;
 use serde_json::json;
 
 use super::{Deployer, Design, Twist};
+use crate::faults::FaultRates;
 
 const LONGEST_RESIZE: Duration = Duration::from_hours(15);
 
@@ -127,19 +128,25 @@ impl Deployer<'_, '_> {
         let design =
             patched(&self.edited(), &json!({ "OnDeadline": on_deadline, "ServiceTimeout": null }));
         let gate = self.stage().scheduler.gate;
-        let backlog = {
+        let rates = {
             let state = &mut *gate.state();
-            (state.ordained, state.oracle.is_cloud_slow) =
-                (Some(Mishap::Takes(LONGEST_RESIZE)), true);
-            // Late messages keep hours of polling cheap. Sweep has to meet the deadline then.
-            std::mem::replace(&mut state.rates.backlog, Duration::from_mins(30))
+            state.ordained = Some(Mishap::Takes(LONGEST_RESIZE));
+            state.oracle.is_cloud_slow = true;
+            // Late messages keep hours of polling cheap, and sweep has to meet the deadline. Three
+            // failed reads that far apart would be a lasting outage.
+            let slow = FaultRates {
+                backlog: Duration::from_mins(30),
+                cloud_error: 0.0,
+                ..state.rates.clone()
+            };
+            std::mem::replace(&mut state.rates, slow)
         };
         let mut twist = Twist::default();
         twist.options.disable_rollback = self.is_halted();
         self.deploy(design, twist).await;
         self.come_to_rest().await;
         let state = &mut *gate.state();
-        (state.rates.backlog, state.ordained, state.oracle.is_cloud_slow) = (backlog, None, false);
+        (state.rates, state.ordained, state.oracle.is_cloud_slow) = (rates, None, false);
     }
 }
 

@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
-use longhaul_engine::Path;
 use longhaul_engine::timing::STALE_READS;
 use longhaul_sim::Tampering;
 use serde_json::json;
 
 use super::Deployer;
-use crate::model::fields::{as_given, is_write_only};
-use crate::model::{Expected, Loss};
+use crate::model::Loss;
+use crate::model::fields::{as_given, floats, is_write_only};
 use crate::oracle::Check;
 use crate::runner::DRIFT_INTERVAL;
 
@@ -68,13 +67,7 @@ impl Deployer<'_, '_> {
                 let given = as_given(&oracle.sampler, &resource.fields.accepted);
                 let mut drifted = oracle.unmet(&given, &look.shown);
                 drifted.retain(|one| !is_write_only(&oracle.sampler, &one.path));
-                let floats =
-                    |one: &Expected| {
-                        oracle.sampler.samples.floats.get(&one.path.to_string()).is_some_and(
-                            |with| Path::from(with.as_str()).get(&look.shown).is_some(),
-                        )
-                    };
-                drifted.retain(|one| !floats(one));
+                drifted.retain(|one| !floats(&oracle.sampler, &one.path, &look.shown));
                 let is_right = oracle.has_drift(id) != drifted.is_empty();
                 oracle.require(Check::Drift, is_right, || format!("the drift is {drifted:?}"));
             }
