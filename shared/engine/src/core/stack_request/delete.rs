@@ -110,7 +110,7 @@ impl Turn<'_> {
         // If the stack still lists this id, it never heard of a successor.
         let listed =
             confirmation.layout.and_then(|layout| layout.deployed.get(self.record.owner.name()));
-        let is_listed = confirmation.direction == Direction::Forward
+        let is_listed = confirmation.direction != Direction::CleanUp
             && listed.is_some_and(|one| lane.is(&one.physical_id));
         self.discard_successors(&lane.id, request.cause(), |_| {
             is_listed.then_some(Removal::CleanUp)

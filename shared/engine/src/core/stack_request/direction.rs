@@ -84,7 +84,8 @@ impl Record {
         let id = request.physical_id.as_deref().unwrap_or_default();
         let was_moved = self.lane(id).is_some_and(|lane| lane.origin.handover.is_some())
             || self.retired(id).is_some_and(|retired| retired.moved_to.is_some());
-        let has_successor = status == Some(StackStatus::Deleting)
+        let has_successor = status
+            .is_some_and(|one| one == StackStatus::Deleting || one.is_rollback())
             && self.lanes.iter().any(|lane| lane.origin.predecessor.as_deref() == Some(id));
         request.request_type == RequestType::Delete && (was_moved || has_successor)
     }
