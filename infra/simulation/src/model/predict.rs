@@ -204,7 +204,7 @@ impl Model {
     }
 
     fn removal(&mut self, request: &Request, of: usize) -> Prediction {
-        if self.stack.status == StackStatus::Deleting {
+        if self.stack.status == StackStatus::Deleting || self.stack.status.is_rollback() {
             self.doom_successors(of, &request.mark);
         }
         let stack = &self.stack;
@@ -217,6 +217,11 @@ impl Model {
             }
         }
         let resource = &mut self.resources[of];
+        if stack.status.is_rollback() {
+            // A rollback takes back what failed updates had tightened.
+            resource.policy =
+                resource.policy.or_perhaps(resource.fields.accepted.safeguards(resource.adopted));
+        }
         // A Delete carries the properties that were last sent, even if that request never arrived.
         resource.policy = resource.policy.tightened(request.wanted.safeguards(resource.adopted));
         let policy = resource.policy;

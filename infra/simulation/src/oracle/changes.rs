@@ -164,6 +164,11 @@ impl Oracle {
         resource.was_answered_well = heard.succeeded;
         let mut stable = resource.stable.clone().unwrap_or_else(|| resource.fields.clone());
         stable.is_acted_on |= resource.fields.is_acted_on;
+        if heard.request.verb == RequestType::Update {
+            // They differ if an earlier move was rolled back without a Delete.
+            stable.unrestored.extend(stable.changed(&sampler, &heard.request.wanted));
+            stable.accepted = heard.request.wanted.clone();
+        }
         let mut in_play = resource.fields.changed(&sampler, &stable.accepted);
         in_play.extend(resource.fields.unsettled.iter().cloned());
         let is_astray = resource.is_astray;
