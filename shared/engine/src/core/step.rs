@@ -82,7 +82,10 @@ impl Turn<'_> {
                 (lane.is_certain() || goal.mode == Mode::Rollback)
                     && scope(kind, lane, goal, &Value::Null).paths().all(|path| kind.is_local(path))
             });
-        if is_idle && changes_nothing {
+        // The update that is undone may have fetched it back from a move, and left the other mark on.
+        let may_need_mark =
+            operation.mode() == Some(Mode::Rollback) && lane.origin.former_mark.is_some();
+        if is_idle && changes_nothing && !may_need_mark {
             self.dismiss(lane, &operation.request, &operation.id);
             self.succeed(lane, operation, Vec::new());
         } else {
