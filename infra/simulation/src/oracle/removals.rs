@@ -128,7 +128,9 @@ impl Oracle {
             let resource =
                 self.model.with_serial(&holding.serial).map(|of| &self.model.resources[of]);
             let is_trusted = resource.is_some_and(|one| {
+                // One that was adopted may have had the key from the stack that made it.
                 one.was_answered_well
+                    && !one.adopted
                     && one.loss.is_none()
                     && (one.standing == Standing::Held
                         || one.standing == Standing::Unwanted && !one.policy.most.retains)
