@@ -81,7 +81,8 @@ async fn a_create_is_validated_first_and_gives_every_output() {
     );
     assert_eq!(body(&calls[2])["controlPlane"].get("instanceType"), None);
     assert_eq!(fixture.id, ID);
-    assert_eq!(response.data.len(), fixture.kind.profile().outputs.len());
+    let own = response.data.keys().filter(|name| *name != "OperationId");
+    assert_eq!(own.count(), fixture.kind.profile().outputs.len());
     for (name, _) in fixture.kind.profile().outputs {
         assert_eq!(response.data[*name].is_empty(), *name == "Errors", "{name}");
     }

@@ -97,8 +97,8 @@ async fn a_cluster_is_created_with_its_mark_and_deleted_by_its_uuid() {
         "prod-etl-w-0,prod-etl-w-1"
     );
     assert_eq!(response.data["ClusterConfig.GceClusterConfig.Zone"], "us-east1-b");
-    let mut described: Vec<_> =
-        fixture.kind.profile().outputs.iter().map(|(name, _)| *name).collect();
+    let own = fixture.kind.profile().outputs.iter().map(|(name, _)| *name);
+    let mut described: Vec<_> = own.chain(["OperationId"]).collect();
     described.sort_unstable();
     assert_eq!(response.data.keys().collect::<Vec<_>>(), described);
 
