@@ -133,7 +133,8 @@ mod tests {
     async fn a_ten_minute_create_uses_at_most_120_write_units() -> Result {
         let usage = Trial::start(TUNED).await?.one_by_one(20).await?.usage;
         let units = usage.write_units + usage.index_write_units;
-        assert!(units <= 120.0, "{units}");
+        println!("{units} write units");
+        assert!(units <= 120.0);
         Ok(())
     }
 }
