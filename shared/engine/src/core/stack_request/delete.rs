@@ -139,7 +139,7 @@ impl Turn<'_> {
                 .then(|| self.take_from_partner(id, request.cause()))?;
             return Some(id.to_owned());
         }
-        if let Some(index) = self.cancelled_create(request.sent_at()) {
+        if let Some(index) = self.cancelled_create(request) {
             let create = self.record.unquoted.remove(index);
             let is_its_own = |lane: &&Lane| {
                 lane.came_by(&create.operation)
@@ -197,13 +197,18 @@ impl Turn<'_> {
         Some(goal)
     }
 
-    /// The Create that a Delete with an invented id means: one still unanswered, else the oldest.
-    fn cancelled_create(&self, signed_at: Timestamp) -> Option<usize> {
+    /// The Create that a Delete with an invented id means: one for the resource that its properties
+    /// name, else one still unanswered, else the oldest.
+    fn cancelled_create(&self, delete: &SealedRequest) -> Option<usize> {
         let is_unanswered = |operation: &crate::OperationId| {
             self.record.operations().any(|one| one.id == *operation && one.reply.is_some())
         };
-        let earlier =
-            self.record.unquoted.iter().enumerate().filter(|(_, one)| one.signed_at <= signed_at);
-        earlier.min_by_key(|(_, create)| !is_unanswered(&create.operation)).map(|(index, _)| index)
+        let creates = self.record.unquoted.iter().enumerate();
+        let earlier = creates.filter(|(_, create)| create.signed_at <= delete.sent_at());
+        let likeliest = earlier.min_by_key(|(_, create)| {
+            let is_named = delete.properties.fresh_id.as_ref() == Ok(&create.physical_id);
+            (!is_named, !is_unanswered(&create.operation))
+        });
+        likeliest.map(|(index, _)| index)
     }
 }

@@ -128,3 +128,21 @@ fn a_request_that_is_never_confirmed_fails_and_changes_nothing() {
     }
     assert_eq!((codes, bench.record.lanes), (vec![Code::Unconfirmed], before));
 }
+
+#[test]
+fn an_invented_id_cancels_the_create_with_the_same_name() {
+    let mut bench = Bench::new();
+    let mut send = |status, request_type, name: &str| {
+        bench.enter(status);
+        let (mut request, read) = (bench.request(request_type, &json!({})), bench.read());
+        request.properties.fresh_id = Ok(name.into());
+        request.physical_id = request.physical_id.map(|_| "invented".into());
+        bench.turn(|turn| turn.receive(&request, None, &read));
+    };
+    // A Retain policy keeps the stack from ever deleting the first.
+    send(Creating, Create, "first");
+    send(Updating, Create, "second");
+    send(Updating, Delete, "second");
+    let left: Vec<_> = bench.record.unquoted.iter().map(|create| &create.physical_id).collect();
+    assert_eq!(left, ["first"]);
+}
