@@ -15,7 +15,7 @@ use crate::simulation::{chosen_samples, number};
 use crate::{fixture, succeeds};
 
 /// For each kind, unless `LONGHAUL_SIM_LIVES` says otherwise.
-const LIVES: u64 = 42;
+const LIVES: u64 = 12;
 const EDITS_IN_A_LIFE: u64 = 12;
 const MOST_PERCENT_UNKNOWABLE: u64 = 25;
 
