@@ -100,9 +100,13 @@ impl Simulator {
 
     /// The resource that has this id now.
     pub fn holding(&self, id: &str) -> Option<Holding> {
-        self.holdings()
-            .into_iter()
-            .find(|holding| holding.exists && holding.id.eq_ignore_ascii_case(id))
+        let by_number = |holding: &Holding| {
+            let (project, rest) = holding.id.strip_prefix("projects/")?.split_once('/')?;
+            Some(format!("projects/{}/{rest}", crate::project_number(project)))
+        };
+        self.holdings().into_iter().filter(|holding| holding.exists).find(|holding| {
+            holding.id.eq_ignore_ascii_case(id) || by_number(holding).is_some_and(|one| one == id)
+        })
     }
 
     /// False if there is no such resource.

@@ -72,6 +72,6 @@ impl Stage<'_> {
         }
         shown[POWER] =
             if seen.state == State::Settled(Power::Paused) { "paused" } else { "on" }.into();
-        Some(Look { holding, shown })
+        Some(Look { holding, shown, is_broken: matches!(seen.state, State::Broken(_)) })
     }
 }

@@ -296,7 +296,7 @@ impl Oracle {
 
     /// The stack now holds the resource that the SUCCESS named.
     fn hold_what_was_named(&mut self, heard: &Heard<'_>, adopted: bool) -> Option<usize> {
-        let Look { holding, shown } = heard.look.as_ref()?;
+        let Look { holding, shown, .. } = heard.look.as_ref()?;
         let of = self.model.with_serial(&holding.serial)?;
         let (resource, request) = (&mut self.model.resources[of], &heard.request);
         if resource.holders.insert(request.mark.clone()) {

@@ -16,6 +16,7 @@ pub(crate) struct Look {
     pub holding: Holding,
     /// As properties, with its write-only values and its power state.
     pub shown: Value,
+    pub is_broken: bool,
 }
 
 /// A verdict, with all that it is judged by.

@@ -68,7 +68,7 @@ impl Deployer<'_, '_> {
                 let mut drifted = oracle.unmet(&given, &look.shown);
                 drifted.retain(|one| !is_write_only(&oracle.sampler, &one.path));
                 drifted.retain(|one| !floats(&oracle.sampler, &one.path, &look.shown));
-                let is_right = oracle.has_drift(id) != drifted.is_empty();
+                let is_right = oracle.has_drift(id) == (look.is_broken || !drifted.is_empty());
                 oracle.require(Check::Drift, is_right, || format!("the drift is {drifted:?}"));
             }
         });
