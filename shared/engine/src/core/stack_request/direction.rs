@@ -152,9 +152,9 @@ impl Record {
         let has_failed = self.lane(id).is_some_and(|lane| {
             lane.id != id || lane.origin.handover.as_ref().is_some_and(|one| !one.complete)
         });
-        !has_failed
-            && layout.declared.contains_key(name)
-            && layout.deployed.get(name).is_some_and(|one| one.physical_id == id)
+        // Only a successor explains the clean-up of a logical id that is still declared.
+        let deployed = layout.deployed.get(name).map_or("", |one| &one.physical_id);
+        !has_failed && layout.declared.contains_key(name) && ["", id].contains(&deployed)
     }
 
     /// Whether the stack's earlier requests show that this status was over when it sent this one.

@@ -1,11 +1,11 @@
 use std::time::Duration;
 
 use longhaul_protocol::cloudformation::RequestType::{Create, Delete, Update};
-use longhaul_protocol::cloudformation::StackHistory;
 use longhaul_protocol::cloudformation::StackStatus::{
     CleaningUp, CleaningUpRollback, Creating, Deleting, Failed, RollingBackCreate,
     RollingBackUpdate, Stable, Updating,
 };
+use longhaul_protocol::cloudformation::{DeployedResource, StackHistory, StackLayout};
 use serde_json::json;
 
 use super::{Bench, Outcome};
@@ -145,4 +145,28 @@ fn an_invented_id_cancels_the_create_with_the_same_name() {
     send(Updating, Delete, "second");
     let left: Vec<_> = bench.record.unquoted.iter().map(|create| &create.physical_id).collect();
     assert_eq!(left, ["first"]);
+}
+
+#[test]
+fn a_clean_up_doubts_a_layout_that_declares_its_logical_id_with_no_successor() {
+    for (deployed, is_believed) in
+        [(None, false), (Some(""), false), (Some("box"), false), (Some("successor"), true)]
+    {
+        let mut bench = Bench::holding(&json!({}));
+        bench.enter(Updating);
+        bench.enter(CleaningUp);
+        let deployed = deployed.map(|id| {
+            (
+                "Box".into(),
+                DeployedResource { resource_type: String::new(), physical_id: id.into() },
+            )
+        });
+        let layout = StackLayout {
+            deployed: deployed.into_iter().collect(),
+            declared: [("Box".into(), None)].into(),
+        };
+        let view = StackView { history: bench.history.clone(), root: None, layout: Some(layout) };
+        let (request, read) = (bench.request(Delete, &json!({})), Ok(Some(view)));
+        assert_eq!(bench.record.confirm(&request, &read).is_ok(), is_believed, "{read:?}");
+    }
 }
