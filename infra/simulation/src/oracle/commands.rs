@@ -10,7 +10,7 @@ use longhaul_protocol::eventbridge::{DetailType, OutboundEvent};
 use super::verdicts::Heard;
 use super::{Check, Look, Oracle};
 use crate::model::Standing;
-use crate::model::fields::{POWER, as_given, is_write_only, kind_refuses};
+use crate::model::fields::{POWER, as_given, floats, is_write_only, kind_refuses};
 
 pub(crate) struct SentCommand {
     pub id: String,
@@ -78,7 +78,8 @@ impl Oracle {
         } else {
             self.tally.predict("SUCCESS: reconciled");
             let given = as_given(&sampler, &fields.accepted).into_iter();
-            expected.extend(given.filter(|one| !is_write_only(&sampler, &one.path)));
+            let readable = given.filter(|one| !is_write_only(&sampler, &one.path));
+            expected.extend(readable.filter(|one| !floats(&sampler, &one.path, &shown)));
         }
         for wrong in self.unmet(&expected, &shown) {
             self.require(Check::Contents, false, || {
