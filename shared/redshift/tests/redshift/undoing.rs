@@ -57,14 +57,14 @@ async fn nothing_irreversible_is_done_before_a_resize_that_is_refused() {
 }
 
 #[tokio::test]
-async fn a_rollback_leaves_the_new_key_even_if_the_copying_cannot_restart_with_it() {
+async fn a_rollback_leaves_the_new_key_and_then_restarts_the_copying_that_it_prevented() {
     let mut fixture = running(json!({ "DestinationRegion": "us-west-2" })).await;
     succeeded(fixture.patch(json!({ "DestinationRegion": null, "KmsKeyId": "data-key" })).await);
     fixture.changes();
     succeeded(fixture.roll_back_success().await);
     assert_eq!(fact(&fixture, "KmsKeyId"), Value::Null);
-    assert_eq!(fixture.change_names(), ["ModifyCluster"]);
-    assert!(fixture.drift().await.iter().any(|one| one.path == "DestinationRegion".into()));
+    assert_eq!(fixture.change_names(), ["ModifyCluster", "EnableSnapshotCopy"]);
+    assert!(fixture.drift().await.is_empty());
 }
 
 #[tokio::test]
